@@ -1,0 +1,244 @@
+"""Video and sound containers, decoded with PyAV and sampled by timestamp."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import BinaryIO
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition
+
+from vouchdesk_models.errors import CorruptMedia, UnsupportedMedia
+from vouchdesk_models.media.cuts import CutDetector
+from vouchdesk_models.media.display import Display
+from vouchdesk_models.media.limits import Limits
+from vouchdesk_models.media.source import RUN_FRAMES, Coverage, Pulse, Run, Source, run_spacing
+
+# Self-contained formats only, and no protocol at all, so that nothing a file names is opened.
+_OPTIONS = {
+    "format_whitelist": "mov,matroska,avi,mpeg,mpegts,mxf,flv,asf,ogg,dv,wav,mp3,flac,aac,aiff,amr",
+    "protocol_whitelist": "none",
+}
+_CONTAINER_MARKS = (b"ftyp", b"\x1a\x45\xdf\xa3", b"AVI ")
+_USUAL_FRAME_SECONDS = 1 / 25
+_MAX_BROADCAST_GAP = 10.0
+_MISSING_END_SECONDS = 1.0
+
+
+class _Nameless:
+    """Hides the file's name, from whose extension FFmpeg would guess a format."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self.read, self.tell, self._seek = file.read, file.tell, file.seek
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        try:
+            return self._seek(offset, whence)
+        except (OSError, ValueError, OverflowError):
+            return -1  # a damaged index points anywhere; FFmpeg expects a code, not an exception
+
+
+def _open(file: BinaryIO) -> InputContainer:
+    file.seek(0)
+    return av.open(_Nameless(file), "r", container_options=_OPTIONS, metadata_errors="replace")
+
+
+def open_clip(file: BinaryIO, limits: Limits) -> Source | None:
+    """None if the file is in no supported container."""
+    start = file.read(12)
+    try:
+        with _open(file) as container:
+            stream = _picture_stream(container)
+            if stream is None and container.streams.audio:
+                return Recording(container, limits)
+            if stream is None:
+                raise CorruptMedia("The file holds neither picture nor sound.")
+            if stream.codec_context is None:
+                raise UnsupportedMedia("The video is in a codec that cannot be decoded.")
+            limits.admit_frame(stream.width, stream.height)
+            duration = _declared_duration(container, stream)
+            if duration is None:
+                duration = _measured_duration(container, stream, limits)
+            limits.admit_seconds(duration)
+            stream_index = stream.index
+        return Clip(_open(file), stream_index, duration, limits)
+    except av.FFmpegError as error:
+        if any(mark in start for mark in _CONTAINER_MARKS):
+            raise CorruptMedia("The clip is damaged or cut short: its index is missing.") from error
+        return None
+
+
+def _picture_stream(container: InputContainer) -> av.VideoStream | None:
+    """The stream that a player would show. Cover art is not one."""
+    moving = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
+    return max(moving, key=_player_preference, default=None)
+
+
+def _player_preference(stream: av.VideoStream) -> tuple[bool, bool, int]:
+    decodable = stream.codec_context is not None
+    default = bool(stream.disposition & Disposition.default)
+    return decodable, default, stream.width * stream.height if decodable else 0
+
+
+def _declared_duration(container: InputContainer, stream: av.VideoStream) -> float | None:
+    if _restarts_clock(container):
+        return None  # FFmpeg's figure is last timestamp less first, which a splice makes nonsense
+    if container.format.name == "avi" and stream.frames and stream.time_base:
+        return float(stream.frames * stream.time_base)  # FFmpeg shrinks it for a file cut short
+    if stream.duration and stream.duration > 0 and stream.time_base:
+        return float(stream.duration * stream.time_base)
+    if container.duration and container.duration > 0:
+        return container.duration / av.time_base
+    return None
+
+
+def _measured_duration(container: InputContainer, stream: av.VideoStream, limits: Limits) -> float:
+    clock = _Clock(container)
+    try:
+        for packet in container.demux(stream):
+            if packet.size:
+                clock.tick(packet.pts if packet.dts is None else packet.dts, packet, reordered=True)
+                limits.admit_seconds(clock.second)
+    except av.FFmpegError:
+        pass  # decoding meets the same damage, and reports it
+    return clock.end
+
+
+def _restarts_clock(container: InputContainer) -> bool:
+    return bool(container.format.flags & av.format.Flags.ts_discont.value)
+
+
+class _Clock:
+    """Seconds since the first frame, steady where timestamps are absent or start again."""
+
+    def __init__(self, container: InputContainer) -> None:
+        self._max_gap = _MAX_BROADCAST_GAP if _restarts_clock(container) else math.inf
+        self._previous: float | None = None
+        self.second = self.end = 0.0
+
+    def tick(
+        self, stamp: int | None, item: av.Packet | av.VideoFrame, reordered: bool = False
+    ) -> None:
+        unit = float(item.time_base or 0)
+        now = None if stamp is None else stamp * unit
+        step = math.nan if now is None or self._previous is None else now - self._previous
+        steady = (-1 if reordered else 0) < step <= self._max_gap
+        self.second = self.second + step if steady else self.end
+        self.end = self.second + ((item.duration or 0) * unit or _USUAL_FRAME_SECONDS)
+        self._previous = now
+
+
+class Recording(Source):
+    """Sound with no picture."""
+
+    media_type = "audio"
+
+    def __init__(self, container: InputContainer, limits: Limits) -> None:
+        duration = container.duration / av.time_base if container.duration else None
+        limits.admit_seconds(duration or 0)
+        self.coverage = Coverage(duration=duration)
+
+    def runs(self, pulse: Pulse) -> Iterator[Run]:
+        return iter(())
+
+    def close(self) -> None:
+        """Nothing stays open."""
+
+
+class Clip(Source):
+    media_type = "video"
+
+    def __init__(
+        self, container: InputContainer, stream_index: int, duration: float, limits: Limits
+    ) -> None:
+        self._container = container
+        self._stream = next(s for s in container.streams.video if s.index == stream_index)
+        self._stream.codec_context.thread_count = 1
+        self._stream.codec_context.options = {"max_pixels": str(2 * limits.max_frame_pixels)}
+        self._duration = duration
+        self._limits = limits
+        self._damaged = 0
+        self._sound_end = 0.0
+        self.coverage = Coverage(duration=duration)
+
+    def runs(self, pulse: Pulse) -> Iterator[Run]:
+        display = Display(self._stream.sample_aspect_ratio, self._limits.admit_frame)
+        clock = _Clock(self._container)
+        for frames, second, shot in self._sample(clock, display, pulse):
+            try:
+                yield self.coverage.count(Run(display.show(frames), second, shot))
+            except av.FFmpegError:
+                self._damaged += 1
+        if not self.coverage.frames_sampled:
+            raise CorruptMedia("The clip is damaged or cut short: no frame of it decodes.")
+        self._state_coverage(clock.end)
+
+    def _sample(
+        self, clock: _Clock, display: Display, pulse: Pulse
+    ) -> Iterator[tuple[list[av.VideoFrame], float, int]]:
+        """The first RUN_FRAMES frames of each slot of time, stopping short at a cut."""
+        cuts = CutDetector()
+        run: list[av.VideoFrame] = []
+        run_start, run_place, sampled_slot = 0.0, (0, 0, 0, 0), -1
+        spacing = run_spacing(self._duration)
+        for frame in self._frames(lambda: pulse(min(clock.second / (self._duration or 1), 1))):
+            clock.tick(frame.pts, frame)
+            self._limits.admit_seconds(clock.second)
+            # A header can understate the length, so close spacing holds only as far as it says.
+            within = min(clock.second, self._duration)
+            slot = math.floor(within / spacing + clock.second - within + 1e-6)
+            shot = cuts.shot_of(display.glimpse(frame))
+            place = (slot, shot, frame.width, frame.height)
+            if run and (len(run) == RUN_FRAMES or place != run_place):
+                yield run, run_start, run_place[1]
+                run = []
+            if slot != sampled_slot:
+                run_start, run_place, sampled_slot = clock.second, place, slot
+                run.append(frame)
+            elif run:
+                run.append(frame)
+        if run:
+            yield run, run_start, run_place[1]
+
+    def _frames(self, pulse: Callable[[], None]) -> Iterator[av.VideoFrame]:
+        """Every frame that decodes intact. Concealed damage looks like manipulation."""
+        for packet in self._packets():
+            pulse()
+            try:
+                frames = self._stream.codec_context.decode(packet)
+            except av.FFmpegError:
+                self._damaged += 1
+                continue
+            for frame in frames:
+                frame.time_base = self._stream.time_base
+                if frame.is_corrupt:
+                    self._damaged += 1
+                else:
+                    yield frame
+
+    def _packets(self) -> Iterator[av.Packet | None]:
+        try:
+            for packet in self._container.demux(self._stream, *self._container.streams.audio):
+                if packet.size and packet.stream is self._stream:
+                    yield packet
+                elif packet.pts is not None and packet.time_base:
+                    self._sound_end = float(packet.pts * packet.time_base)
+        except av.FFmpegError:
+            self._damaged += 1
+        yield None  # makes the decoder give up the frames that it holds back
+
+    def _state_coverage(self, decoded: float) -> None:
+        coverage = self.coverage
+        coverage.seconds_decoded = decoded
+        coverage.duration = max(self._duration, decoded)
+        # Sound may outlast the picture in a file that is whole.
+        if self._duration - max(decoded, self._sound_end) > _MISSING_END_SECONDS:
+            coverage.gaps.append(
+                f"The file is cut short: only the first {decoded:.1f} s "
+                f"of {self._duration:.1f} s could be checked."
+            )
+        elif self._damaged:
+            coverage.gaps.append(f"Damaged frames were left out ({self._damaged:,} of them).")
+
+    def close(self) -> None:
+        self._container.close()

@@ -1,0 +1,56 @@
+"""Where a face is, and the one way to cut it out for the model."""
+
+from dataclasses import dataclass
+from typing import cast
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from vouchdesk_models.media.source import Pixels
+
+CROP_MARGIN = 1.0
+
+Coordinates = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Face:
+    box: Coordinates
+    """Left, top, right and bottom, in displayed pixels. It may reach past the frame."""
+    landmarks: Coordinates
+    """Five (x, y) points: the eyes, the tip of the nose and the corners of the mouth."""
+
+    @property
+    def size(self) -> float:
+        """The longer side of the box."""
+        return float(max(self.box[2:] - self.box[:2]))
+
+    @property
+    def square(self) -> tuple[float, float, float]:
+        """Centre x, centre y and side of what the model sees."""
+        left, top, right, bottom = self.box.tolist()
+        side = CROP_MARGIN * ((right - left) * (bottom - top)) ** 0.5
+        return (left + right) / 2, (top + bottom) / 2, side
+
+
+def window(pixels: Pixels, x: float, y: float, side: float) -> tuple[int, int, int]:
+    """Left, top and side of a square moved to lie inside the frame.
+
+    Padding would put an artificial edge beside the face, which is what the model looks for.
+    """
+    height, width = pixels.shape[:2]
+    fitted = max(1, min(round(side), width, height))
+    left = min(max(round(x - fitted / 2), 0), width - fitted)
+    top = min(max(round(y - fitted / 2), 0), height - fitted)
+    return left, top, fitted
+
+
+def resize(pixels: Pixels, width: int, height: int) -> Pixels:
+    method = cv2.INTER_AREA if width < pixels.shape[1] else cv2.INTER_CUBIC
+    return cast(Pixels, cv2.resize(pixels, (width, height), interpolation=method))
+
+
+def crop_face(pixels: Pixels, face: Face, size: int) -> Pixels:
+    left, top, side = window(pixels, *face.square)
+    return resize(pixels[top : top + side, left : left + side], size, size)

@@ -1,0 +1,88 @@
+"""Turn decoded video frames into what a player would show."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from typing import cast
+
+import av
+import av.filter
+import numpy as np
+from av.video.reformatter import ColorPrimaries, ColorTrc, VideoReformatter
+
+from vouchdesk_models.media.cuts import GLIMPSE_SIZE
+from vouchdesk_models.media.source import Pixels
+
+_HIGH_DYNAMIC_RANGE = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
+_MAX_STRETCH = 4
+
+
+class Display:
+    def __init__(self, pixel_aspect: Fraction | None, admit: Callable[[int, int], None]) -> None:
+        plausible = pixel_aspect and 1 / _MAX_STRETCH <= pixel_aspect <= _MAX_STRETCH
+        self._pixel_aspect = pixel_aspect if pixel_aspect and plausible else Fraction(1)
+        self._admit = admit
+        self._orientation = np.eye(2, dtype=np.int64)
+        # Each keeps its scaler between frames, which is most of the cost for a glimpse.
+        self._full = VideoReformatter()
+        self._small = VideoReformatter()
+
+    def glimpse(self, frame: av.VideoFrame) -> Pixels:
+        self._admit(frame.width, frame.height)
+        small = self._small.reformat(frame, *GLIMPSE_SIZE, "gray", interpolation="POINT", threads=1)
+        return cast(Pixels, small.to_ndarray())
+
+    def show(self, frames: list[av.VideoFrame]) -> list[Pixels]:
+        """Convert adjacent frames of one size."""
+        matrix = frames[0].side_data.get("DISPLAYMATRIX")
+        if matrix is not None:
+            self._orientation = np.frombuffer(bytes(matrix), np.int32).reshape(3, 3)[:2, :2]
+        if frames[0].interlaced_frame:
+            frames = _deinterlace(frames)
+        return [self._upright(self._to_rgb(frame)) for frame in frames]
+
+    def _to_rgb(self, frame: av.VideoFrame) -> Pixels:
+        # Stretch and never squeeze, so that no detail is lost.
+        width = round(frame.width * max(self._pixel_aspect, 1))
+        height = round(frame.height / min(self._pixel_aspect, 1))
+        tone_map = frame.color_trc in _HIGH_DYNAMIC_RANGE
+        rgb = self._full.reformat(
+            frame,
+            width,
+            height,
+            "rgb24",
+            interpolation="BICUBIC",
+            src_color_range=frame.color_range,
+            dst_color_trc=ColorTrc.BT709 if tone_map else None,
+            dst_color_primaries=ColorPrimaries.BT709 if tone_map else None,
+            threads=1,
+        )
+        return cast(Pixels, rgb.to_ndarray())
+
+    def _upright(self, pixels: Pixels) -> Pixels:
+        """Apply the display matrix, which takes (x, y) to (ax + cy, bx + dy)."""
+        (a, b), (c, d) = self._orientation.tolist()
+        if abs(b) > abs(a):
+            pixels, a, d = pixels.transpose(1, 0, 2), c, b
+        return np.ascontiguousarray(pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1])
+
+
+def _deinterlace(frames: list[av.VideoFrame]) -> list[av.VideoFrame]:
+    first = frames[0]
+    graph = av.filter.Graph()
+    graph.threads = 1
+    source = graph.add(
+        "buffer",
+        video_size=f"{first.width}x{first.height}",
+        pix_fmt=first.format.name,
+        time_base="1/25",
+        pixel_aspect="1/1",
+        colorspace=str(first.colorspace),
+        range=str(first.color_range),
+    )
+    graph.link_nodes(source, graph.add("bwdif", "mode=send_frame"), graph.add("buffersink"))
+    graph.configure()
+    for index, frame in enumerate(frames):
+        frame.pts = index
+        graph.vpush(frame)
+    graph.vpush(None)
+    return [graph.vpull() for _ in frames]

@@ -1,0 +1,23 @@
+"""List the files that a user means by a folder."""
+
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+_SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx"}
+
+
+def _raise(error: OSError) -> None:
+    raise error
+
+
+def files_under(folder: Path, on_error: Callable[[OSError], None] = _raise) -> Iterator[Path]:
+    """At any depth and in name order, without what operating systems leave behind."""
+    for parent, folders, names in os.walk(folder, onerror=on_error):
+        folders[:] = sorted(filter(_meant, folders))
+        for name in sorted(filter(_meant, names)):
+            yield Path(parent, name)
+
+
+def _meant(name: str) -> bool:
+    return not name.startswith(".") and name.lower() not in _SYSTEM_FILES

@@ -1,0 +1,98 @@
+"""Still and animated pictures, decoded with Pillow."""
+
+import math
+import struct
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import pi_heif
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from vouchdesk_models.errors import CorruptMedia
+from vouchdesk_models.media.colour import to_srgb
+from vouchdesk_models.media.cuts import CutDetector
+from vouchdesk_models.media.limits import Limits
+from vouchdesk_models.media.source import Coverage, Pixels, Pulse, Run, Source, run_spacing
+
+pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+# Limits takes the place of Pillow's own guard, which refuses a 200-megapixel phone photo.
+Image.MAX_IMAGE_PIXELS = None
+
+_FORMATS = ["JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "GIF", "BMP", "JPEG2000"]
+_ANIMATED_FORMATS = {"GIF", "PNG", "WEBP", "AVIF"}
+_DECODER_ERRORS = (
+    OSError, ValueError, SyntaxError, EOFError, RuntimeError, LookupError, TypeError, struct.error
+)  # fmt: skip
+_USUAL_FRAME_MILLISECONDS = 100
+
+
+def open_picture(file: BinaryIO, limits: Limits) -> Source | None:
+    """Read the header only. None if the file is not a picture."""
+    try:
+        return Picture(Image.open(file, formats=_FORMATS), limits)
+    except UnidentifiedImageError:
+        return None
+    except _DECODER_ERRORS as error:
+        raise _damaged(error) from error
+
+
+class Picture(Source):
+    media_type = "image"
+
+    def __init__(self, image: Image.Image, limits: Limits) -> None:
+        limits.admit_picture(*image.size)
+        self._image = image
+        self._limits = limits
+        self.coverage = Coverage()
+
+    def runs(self, pulse: Pulse) -> Iterator[Run]:
+        image = self._image
+        try:
+            several = getattr(image, "is_animated", False)
+            if several and image.format in _ANIMATED_FORMATS:
+                yield from self._animation(pulse)
+                return
+            if several and image.format == "TIFF":
+                self.coverage.gaps.append("Only the first page of this TIFF was checked.")
+            pixels = _displayed(image)
+        except _DECODER_ERRORS as error:
+            raise _damaged(error) from error
+        yield self.coverage.count(Run([pixels]))
+
+    def _animation(self, pulse: Pulse) -> Iterator[Run]:
+        """Single frames, since palettes and frame timing here are unlike a camera's."""
+        cuts = CutDetector()
+        second = due = 0.0
+        index = 0
+        try:
+            count = getattr(self._image, "n_frames", 1)
+            for index in range(count):
+                pulse(index / count)
+                self._image.seek(index)
+                self._limits.admit_frame(*self._image.size)
+                pixels = _displayed(self._image.copy())
+                shot = cuts.shot_of(pixels)
+                shown_for = (self._image.info.get("duration") or _USUAL_FRAME_MILLISECONDS) / 1000
+                if second >= due:
+                    yield self.coverage.count(Run([pixels], second, shot))
+                    spacing = run_spacing(count * shown_for)
+                    due = (math.floor(second / spacing + 1e-6) + 1) * spacing - 1e-6
+                second += shown_for
+                self._limits.admit_seconds(second)
+        except _DECODER_ERRORS:
+            if index == 0:
+                raise
+            self.coverage.gaps.append(f"The animation is damaged after {second:.1f} s.")
+        self.coverage.duration = self.coverage.seconds_decoded = second
+
+    def close(self) -> None:
+        """Pillow would close the caller's file, and holds nothing else."""
+
+
+def _displayed(image: Image.Image) -> Pixels:
+    ImageOps.exif_transpose(image, in_place=True)
+    return to_srgb(image)
+
+
+def _damaged(error: Exception) -> CorruptMedia:
+    return CorruptMedia(f"The picture is damaged or cut short: {str(error).strip()}.")

@@ -1,0 +1,65 @@
+"""What every decoder gives: short runs of adjacent frames, as they would be displayed."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Pixels = NDArray[np.uint8]
+"""Height by width by 3, upright, square pixels, 8-bit sRGB."""
+
+MediaType = Literal["image", "video", "audio"]
+
+Pulse = Callable[[float], None]
+"""Called often with the share of the file that is done. It raises to stop the work."""
+
+RUN_FRAMES = 4
+MIN_RUNS = 8
+MAX_RUN_SPACING = 1.0
+
+
+def run_spacing(duration: float) -> float:
+    """Seconds between runs: one a second, and closer in clips too short for MIN_RUNS."""
+    return min(MAX_RUN_SPACING, max(duration, 0.1) / MIN_RUNS)
+
+
+@dataclass(frozen=True)
+class Run:
+    frames: list[Pixels]
+    second: float = 0.0
+    shot: int = 0
+
+
+@dataclass
+class Coverage:
+    """How much of the file was seen. Complete once its runs are exhausted."""
+
+    width: int = 0
+    height: int = 0
+    duration: float | None = None
+    seconds_decoded: float | None = None
+    frames_sampled: int = 0
+    gaps: list[str] = field(default_factory=list)
+    """A sentence for each part of the file that could not be seen."""
+
+    def count(self, run: Run) -> Run:
+        self.height, self.width = run.frames[0].shape[:2]
+        self.frames_sampled += len(run.frames)
+        return run
+
+
+class Source(ABC):
+    """An open media file."""
+
+    media_type: MediaType
+    coverage: Coverage
+
+    @abstractmethod
+    def runs(self, pulse: Pulse) -> Iterator[Run]:
+        """Decode once, from start to end, holding one run at a time."""
+
+    @abstractmethod
+    def close(self) -> None: ...

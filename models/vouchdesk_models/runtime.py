@@ -1,0 +1,28 @@
+"""The one place that opens ONNX Runtime sessions."""
+
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+
+
+class Network:
+    """An ONNX model with one input. Safe to call from several threads."""
+
+    def __init__(self, model: bytes) -> None:
+        options = onnxruntime.SessionOptions()
+        # Files run side by side, which costs less CPU than splitting these small networks.
+        options.intra_op_num_threads = 1
+        options.inter_op_num_threads = 1
+        # The arena would keep the memory of the largest picture ever seen.
+        options.enable_cpu_mem_arena = False
+        options.log_severity_level = 3
+        self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        self._input = self._session.get_inputs()[0].name
+
+    def __call__(self, batch: NDArray[Any], *outputs: str) -> list[Floats]:
+        results: list[Floats] = self._session.run(list(outputs) or None, {self._input: batch})
+        return results

@@ -1,0 +1,152 @@
+"""Labelled files, from a folder with real/ and fake/ or from a CSV index."""
+
+import csv
+import hashlib
+import io
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from vouchdesk_models.errors import DatasetError
+from vouchdesk_models.media.folders import files_under
+
+_LABELS = {"real": False, "fake": True}
+_SPLITS = {
+    "": "",
+    "train": "train",
+    "validation": "validation",
+    "val": "validation",
+    "test": "test",
+}
+_REQUIRED = {"path", "label"}
+
+
+@dataclass(frozen=True)
+class Item:
+    path: Path
+    fake: bool
+    set: str
+    group: str
+    """Files that share a person or an original. A group is never split."""
+    split: str = ""
+
+
+@dataclass(frozen=True)
+class Split:
+    train: list[Item]
+    validation: list[Item]
+
+
+def read_dataset(data: Path) -> list[Item]:
+    if not data.exists():
+        raise DatasetError(f"{data} does not exist.")
+    items = list(_read_folder(data) if data.is_dir() else _read_index(data))
+    if not items:
+        raise DatasetError(f"{data} holds no labelled files.")
+    return items
+
+
+def only_sets(items: list[Item], names: Collection[str]) -> list[Item]:
+    """The items of these sets, each of which must exist."""
+    known = {item.set for item in items}
+    if unknown := sorted(set(names) - known):
+        raise DatasetError(
+            f"There is no set named {', '.join(unknown)}. The sets are {', '.join(sorted(known))}."
+        )
+    return [item for item in items if item.set in names]
+
+
+def split_for_training(
+    items: list[Item], validation_share: float, held_out_sets: Collection[str] = ()
+) -> Split:
+    """Leave test groups out, and set whole groups and whole sets aside for validation.
+
+    A group's side depends on its name alone, so a later run on more data does not train
+    on what an earlier one validated with.
+    """
+    tested = {item.group for item in items if item.split == "test"}
+    usable = [item for item in items if item.group not in tested]
+    aside = {item.group for item in usable if item.split == "validation"}
+    if not aside:
+        aside = _draw_groups(usable, validation_share)
+    aside |= {item.group for item in only_sets(usable, held_out_sets)}
+    return Split(
+        train=[item for item in usable if item.group not in aside],
+        validation=[item for item in usable if item.group in aside],
+    )
+
+
+def _draw_groups(items: list[Item], share: float) -> set[str]:
+    drawn = {item.group for item in items if _lot(item.group) < share}
+    for fake in (False, True):  # in small data, chance may leave a label out
+        groups = {item.group for item in items if item.fake == fake}
+        if len(groups) > 1 and not groups & drawn:
+            drawn.add(min(groups, key=_lot))
+    return drawn
+
+
+def _lot(group: str) -> float:
+    return int.from_bytes(hashlib.sha256(group.encode(errors="replace")).digest()[:6]) / 2**48
+
+
+def _read_folder(root: Path) -> Iterator[Item]:
+    labelled = [f for f in sorted(root.iterdir()) if f.is_dir() and f.name.lower() in _LABELS]
+    if not labelled and (root / "index.csv").is_file():
+        yield from _read_index(root / "index.csv")
+    elif not labelled:
+        raise DatasetError(f"{root} has no real/ or fake/ folder, and no index.csv.")
+    for folder in labelled:
+        for path in files_under(folder):
+            first, *deeper = path.relative_to(folder).parts
+            group = first if deeper else path.stem
+            yield Item(path, _LABELS[folder.name.lower()], root.resolve().name, group)
+
+
+def _read_index(index: Path) -> Iterator[Item]:
+    try:
+        text = index.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise DatasetError(f'{index} is not UTF-8 text. Save it as "CSV UTF-8".') from error
+    except OSError as error:
+        raise DatasetError(f"{index} cannot be read: {error.strerror}.") from error
+    seen: dict[Path, Item] = {}
+    for line, row in _rows(index, text):
+        item = _item(index, line, row)
+        if seen.setdefault(item.path, item) != item:
+            raise DatasetError(f"{index}, line {line}: {row['path']} is listed twice, differently.")
+    yield from seen.values()
+
+
+def _rows(index: Path, text: str) -> Iterator[tuple[int, dict[str, str]]]:
+    """The header is the first line with both required names, so a title may stand above it."""
+    for delimiter in ",;\t|":
+        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+        rows = ([cell.strip() for cell in row] for row in reader)
+        try:
+            lowered = ([cell.lower() for cell in row] for row in rows)
+            if header := next((row for row in lowered if set(row) >= _REQUIRED), None):
+                for row in filter(any, rows):
+                    yield reader.line_num, dict(zip(header, row, strict=False))
+                return
+        except csv.Error as error:
+            raise DatasetError(f"{index}, line {reader.line_num}: {error}.") from error
+    raise DatasetError(f"{index} has no header line with the columns path and label.")
+
+
+def _item(index: Path, line: int, row: dict[str, str]) -> Item:
+    label, split = row.get("label", ""), row.get("split", "")
+    name = row.get("path", "").replace("\\", "/")
+    where = f"{index}, line {line}"
+    if not name:
+        raise DatasetError(f"{where}: the path is empty.")
+    if label.lower() not in _LABELS:
+        raise DatasetError(f'{where}: the label is "{label}". Write real or fake.')
+    if split.lower() not in _SPLITS:
+        raise DatasetError(f'{where}: the split is "{split}". Write train, validation or test.')
+    return Item(
+        path=index.parent / name,
+        fake=_LABELS[label.lower()],
+        set=row.get("set") or index.stem,
+        group=row.get("group") or name,
+        split=_SPLITS[split.lower()],
+    )

@@ -1,0 +1,139 @@
+"""The training loop."""
+
+import math
+import time
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from statistics import fmean
+
+import torch
+from torch import Tensor, nn
+from torch.utils.data import DataLoader
+
+from vouchdesk_models.errors import TrainingError
+from vouchdesk_models.media.source import RUN_FRAMES
+from vouchdesk_models.training import checkpoint
+from vouchdesk_models.training.batches import Batch, Batches
+from vouchdesk_models.training.objective import Objective
+from vouchdesk_models.training.progress import console, cores, with_bar
+from vouchdesk_models.training.validation import Validation
+
+_WARM_UP_SHARE = 0.03
+_WEIGHT_DECAY = 0.05
+_NEW_LAYER_RATE = 1e-3
+# A cut or a lost face leaves a run short.
+_RUN_LENGTHS = (RUN_FRAMES,) * 4 + tuple(range(2, RUN_FRAMES))
+
+
+@dataclass(frozen=True)
+class Schedule:
+    epochs: int
+    steps_per_epoch: int
+    learning_rate: float
+    patience: int
+    seed: int
+    fine_tuning: bool
+    """The whole network is trained already, so its batch statistics are kept."""
+
+
+def fit(
+    objective: Objective, batches: Batches, validation: Validation, plan: Schedule, state: Path
+) -> checkpoint.History:
+    """Train from the checkpoint at `state` if there is one, and end on the best epoch's weights."""
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    torch.backends.cudnn.benchmark = True
+    for model in (objective, *objective.teachers):
+        model.to(device).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network = objective.network
+    optimiser = _optimiser(objective, plan)
+    history = checkpoint.load(state, objective, optimiser) if state.exists() else checkpoint.History()
+    half = torch.autocast(device.type, torch.bfloat16, enabled=_has_fast_bfloat16(device))
+    total = plan.epochs * plan.steps_per_epoch
+    steps = range(len(history.epochs) * plan.steps_per_epoch, total)
+    on_gpu = device.type == "cuda"
+    loader = DataLoader(
+        batches, None, sampler=steps, num_workers=cores() - 1 if on_gpu else 0, pin_memory=on_gpu
+    )
+    feed = zip(steps, loader, strict=True)
+    console.print(f"Training on {device.type}, from epoch {len(history.epochs) + 1}.")
+
+    def score(crops: Tensor) -> Tensor:
+        with torch.no_grad(), half:
+            logits: Tensor = network(crops.to(device))[0]
+        return logits
+
+    while len(history.epochs) < plan.epochs and _epochs_since_best(history) < plan.patience:
+        epoch, started = len(history.epochs) + 1, time.monotonic()
+        torch.manual_seed(plan.seed * 100_003 + epoch)
+        _start_training(objective, plan)
+        losses = []
+        title = f"Epoch {epoch} of {plan.epochs}"
+        for step, batch in with_bar(islice(feed, plan.steps_per_epoch), title, plan.steps_per_epoch):
+            for group in optimiser.param_groups:
+                group["lr"] = group["peak"] * _rate_at((step + 0.5) / total)
+            crops, labels = (part.to(device, non_blocking=True) for part in batch[:2])
+            with half:
+                loss = objective(Batch(crops, labels, batch.runs), _RUN_LENGTHS[step % len(_RUN_LENGTHS)])
+            optimiser.zero_grad()
+            loss.backward()
+            nn.utils.clip_grad_norm_(objective.parameters(), 2.0)
+            optimiser.step()
+            losses.append(loss.detach())
+        mean_loss = float(torch.stack(losses).mean())
+        if not math.isfinite(mean_loss):
+            raise TrainingError("The loss is no longer a number. Lower the learning rate.")
+        objective.eval()
+        history.epochs.append(validation.auc_by_set(score))
+        if _epochs_since_best(history) == 0:
+            history.best = {k: v.detach().cpu().clone() for k, v in network.state_dict().items()}
+        checkpoint.save(state, objective, optimiser, history)
+        auc, seconds = fmean(history.epochs[-1].values()), time.monotonic() - started
+        console.print(f"{title}: loss {mean_loss:.3f}, validation AUC {auc:.4f}, {seconds:.0f} s")
+    if len(history.epochs) < plan.epochs:
+        console.print(f"Stopped early: no gain in {plan.patience} epochs.")
+    network.load_state_dict(history.best)
+    network.eval()
+    return history
+
+
+def _epochs_since_best(history: checkpoint.History) -> int:
+    """A tie goes to the later epoch, since small validation sets tie often."""
+    newest_first = [fmean(epoch.values()) for epoch in reversed(history.epochs)]
+    return newest_first.index(max(newest_first)) if newest_first else 0
+
+
+def _optimiser(objective: Objective, plan: Schedule) -> torch.optim.Optimizer:
+    encoder = set(objective.network.trunk.encoder.parameters())
+    new_rate = plan.learning_rate if plan.fine_tuning else max(plan.learning_rate, _NEW_LAYER_RATE)
+    groups = [
+        {
+            "params": [
+                weight
+                for weight in objective.parameters()
+                if (weight in encoder) == pretrained and (weight.ndim > 1) == decays
+            ],
+            "peak": plan.learning_rate if pretrained else new_rate,
+            "weight_decay": _WEIGHT_DECAY * decays,
+        }
+        for pretrained in (True, False)
+        for decays in (True, False)
+    ]
+    return torch.optim.AdamW(groups, fused=True)
+
+
+def _start_training(objective: Objective, plan: Schedule) -> None:
+    objective.train()
+    for module in objective.modules():
+        if plan.fine_tuning and isinstance(module, nn.BatchNorm2d):
+            module.eval()
+
+
+def _rate_at(progress: float) -> float:
+    return min(progress / _WARM_UP_SHARE, (1 + math.cos(math.pi * progress)) / 2)
+
+
+def _has_fast_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))

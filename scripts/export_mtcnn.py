@@ -1,0 +1,48 @@
+"""Export facenet-pytorch's three MTCNN networks to ONNX, with their licence.
+
+Needs torch, torchvision, onnx and `pip install --no-deps facenet-pytorch==2.6.0`.
+"""
+
+from importlib.metadata import distribution
+from pathlib import Path
+
+import torch
+from facenet_pytorch.models.mtcnn import ONet, PNet, RNet
+
+TARGET = Path(__file__).parents[1] / "models" / "vouchdesk_models" / "weights" / "mtcnn"
+
+
+class FromPixels(torch.nn.Module):
+    """Takes 8-bit RGB as decoded, so that callers need no normalising code."""
+
+    def __init__(self, network: torch.nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, pixels: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        return self.network((pixels.permute(0, 3, 1, 2).float() - 127.5) / 128)
+
+
+def main() -> None:
+    for name, network, side, outputs, free_axes in (
+        ("pnet", PNet(), 12, ["offsets", "confidence"], {1: "height", 2: "width"}),
+        ("rnet", RNet(), 24, ["offsets", "confidence"], {0: "batch"}),
+        ("onet", ONet(), 48, ["offsets", "landmarks", "confidence"], {0: "batch"}),
+    ):
+        torch.onnx.export(
+            FromPixels(network).eval(),
+            (torch.zeros(1, side, side, 3, dtype=torch.uint8),),
+            TARGET / f"{name}.onnx",
+            input_names=["pixels"],
+            output_names=outputs,
+            dynamic_axes={"pixels": free_axes},
+            opset_version=17,
+            dynamo=False,
+        )
+    licence = distribution("facenet-pytorch").read_text("LICENSE.md")
+    assert licence, "the facenet-pytorch wheel carries no LICENSE.md"
+    (TARGET / "LICENSE").write_text(licence, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
