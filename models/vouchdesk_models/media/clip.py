@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import av
 from av.container import InputContainer
@@ -105,7 +105,7 @@ def _measured_duration(container: InputContainer, stream: av.VideoStream, limits
 
 
 def _restarts_clock(container: InputContainer) -> bool:
-    return bool(container.format.flags & av.format.Flags.ts_discont.value)
+    return av.format.Flags.ts_discont in av.format.Flags(container.format.flags)
 
 
 class _Clock:
@@ -117,7 +117,7 @@ class _Clock:
         self.second = self.end = 0.0
 
     def tick(
-        self, stamp: int | None, item: av.Packet | av.VideoFrame, reordered: bool = False
+        self, stamp: int | None, item: "av.Packet[Any] | av.VideoFrame", reordered: bool = False
     ) -> None:
         unit = float(item.time_base or 0)
         now = None if stamp is None else stamp * unit
@@ -216,7 +216,7 @@ class Clip(Source):
                 else:
                     yield frame
 
-    def _packets(self) -> Iterator[av.Packet | None]:
+    def _packets(self) -> Iterator["av.Packet[Any] | None"]:
         try:
             for packet in self._container.demux(self._stream, *self._container.streams.audio):
                 if packet.size and packet.stream is self._stream:

@@ -51,6 +51,10 @@ def resize(pixels: Pixels, width: int, height: int) -> Pixels:
     return cast(Pixels, cv2.resize(pixels, (width, height), interpolation=method))
 
 
+def pad(pixels: Pixels, top: int, bottom: int, left: int, right: int) -> Pixels:
+    return cast(Pixels, cv2.copyMakeBorder(pixels, top, bottom, left, right, cv2.BORDER_REPLICATE))
+
+
 def crop_face(pixels: Pixels, face: Face, size: int) -> Pixels:
     left, top, side = window(pixels, *face.square)
     return resize(pixels[top : top + side, left : left + side], size, size)

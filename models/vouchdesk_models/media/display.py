@@ -18,10 +18,10 @@ _MAX_STRETCH = 4
 
 class Display:
     def __init__(self, pixel_aspect: Fraction | None, admit: Callable[[int, int], None]) -> None:
-        plausible = pixel_aspect and 1 / _MAX_STRETCH <= pixel_aspect <= _MAX_STRETCH
-        self._pixel_aspect = pixel_aspect if pixel_aspect and plausible else Fraction(1)
+        aspect = float(pixel_aspect or 1)
+        self._pixel_aspect = aspect if 1 / _MAX_STRETCH <= aspect <= _MAX_STRETCH else 1.0
         self._admit = admit
-        self._orientation = np.eye(2, dtype=np.int64)
+        self._orientation = [[1, 0], [0, 1]]
         # Each keeps its scaler between frames, which is most of the cost for a glimpse.
         self._full = VideoReformatter()
         self._small = VideoReformatter()
@@ -35,7 +35,7 @@ class Display:
         """Convert adjacent frames of one size."""
         matrix = frames[0].side_data.get("DISPLAYMATRIX")
         if matrix is not None:
-            self._orientation = np.frombuffer(bytes(matrix), np.int32).reshape(3, 3)[:2, :2]
+            self._orientation = np.frombuffer(bytes(matrix), "i4").reshape(3, 3)[:2, :2].tolist()
         if frames[0].interlaced_frame:
             frames = _deinterlace(frames)
         return [self._upright(self._to_rgb(frame)) for frame in frames]
@@ -60,7 +60,7 @@ class Display:
 
     def _upright(self, pixels: Pixels) -> Pixels:
         """Apply the display matrix, which takes (x, y) to (ax + cy, bx + dy)."""
-        (a, b), (c, d) = self._orientation.tolist()
+        (a, b), (c, d) = self._orientation
         if abs(b) > abs(a):
             pixels, a, d = pixels.transpose(1, 0, 2), c, b
         return np.ascontiguousarray(pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1])

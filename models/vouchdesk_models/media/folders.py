@@ -16,7 +16,9 @@ def files_under(folder: Path, on_error: Callable[[OSError], None] = _raise) -> I
     for parent, folders, names in os.walk(folder, onerror=on_error):
         folders[:] = sorted(filter(_meant, folders))
         for name in sorted(filter(_meant, names)):
-            yield Path(parent, name)
+            path = Path(parent, name)
+            if path.is_file() or not path.exists():  # a broken link is reported; a pipe would hang
+                yield path
 
 
 def _meant(name: str) -> bool:

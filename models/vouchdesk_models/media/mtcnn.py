@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from vouchdesk_models.media.crop import Coordinates, Face, resize
+from vouchdesk_models.media.crop import Coordinates, Face, pad, resize
 from vouchdesk_models.media.source import Pixels
 from vouchdesk_models.runtime import Floats, Network
 
@@ -60,8 +60,7 @@ class FaceDetector:
     def _propose(self, pixels: Pixels) -> Coordinates:
         boxes, confidences = [np.empty((0, 4))], [np.empty(0, np.float32)]
         for level in _pyramid(pixels):
-            padded = cv2.copyMakeBorder(level, *[_PYRAMID_BORDER] * 4, cv2.BORDER_REPLICATE)
-            offsets, confidence = self._pnet(padded[None])
+            offsets, confidence = self._pnet(pad(level, *[_PYRAMID_BORDER] * 4)[None])
             rows, columns = np.nonzero(confidence[0, 1] > _PROPOSE)
             corners = np.stack([columns, rows], axis=1) * float(_STRIDE) - _PYRAMID_BORDER
             cells = np.hstack([corners, corners + _CELL])
@@ -173,5 +172,5 @@ def _patch(pixels: Pixels, square: list[int], size: int) -> Pixels:
     height, width = pixels.shape[:2]
     outside = [max(0, gap) // step for gap in (-top, bottom - height, -left, right - width)]
     if any(outside):
-        inside = cast(Pixels, cv2.copyMakeBorder(inside, *outside, cv2.BORDER_REPLICATE))
+        inside = pad(inside, *outside)
     return _shrink(inside, size, size)

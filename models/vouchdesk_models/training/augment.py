@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 from PIL import Image
 
-from vouchdesk_models.media.crop import resize, window
+from vouchdesk_models.media.crop import pad, resize, window
 from vouchdesk_models.media.source import Pixels
 from vouchdesk_models.training import filters
 from vouchdesk_models.training.cache import Portrait
@@ -75,7 +75,7 @@ def _encode(pixels: Pixels, rng: Generator) -> Pixels:
     codec, quality = rng.random(), rng.uniform(30, 98)
     # A face lies anywhere on a codec's grid of blocks.
     down, across = rng.integers(0, 8, 2).tolist()
-    padded = cast(Pixels, cv2.copyMakeBorder(pixels, down, 0, across, 0, cv2.BORDER_REPLICATE))
+    padded = pad(pixels, down, 0, across, 0)
     if codec < 0.5:
         padded = filters.jpeg(padded, quality)
     elif codec < 0.68:  # VP8 predicts and smooths its blocks as video codecs do

@@ -34,7 +34,7 @@ class Batch(NamedTuple):
 
 
 def _pick(choices: Sequence[T], rng: Generator) -> T:
-    return choices[rng.integers(len(choices))]
+    return choices[int(rng.integers(len(choices)))]
 
 
 class _Pool:
@@ -50,7 +50,9 @@ class _Pool:
         for item, faces in by_file.items():
             self.by_set[item.set].append(faces)
         self._names = list(self.by_set)
-        shares = [weights.get(name, 1) * _worth(files) ** 0.5 for name, files in self.by_set.items()]
+        shares = [
+            weights.get(name, 1) * _worth(files) ** 0.5 for name, files in self.by_set.items()
+        ]
         self._bounds = np.cumsum(shares) / (sum(shares) or 1)
 
     def __bool__(self) -> bool:

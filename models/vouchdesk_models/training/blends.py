@@ -107,7 +107,9 @@ def _match_colour(inner: Pixels, outer: Pixels, mask: Floats, rng: Generator) ->
 def _displace(pixels: Pixels, face: Face, rng: Generator, flicker: Generator) -> Pixels:
     x, y, side = face.square
     amount, unsteady = rng.random(), rng.random()
-    turn, zoom, across, down = amount * rng.uniform(-1, 1, 4) + 0.2 * unsteady * flicker.normal(size=4)
+    turn, zoom, across, down = amount * rng.uniform(-1, 1, 4) + 0.2 * unsteady * flicker.normal(
+        size=4
+    )
     matrix = cv2.getRotationMatrix2D((x, y), 2 * turn, 1 + 0.05 * zoom)
     matrix[:, 2] += np.array([0.025 * across, 0.015 * down]) * side
     moved = cv2.warpAffine(pixels, matrix, pixels.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)

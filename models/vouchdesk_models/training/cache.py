@@ -109,7 +109,9 @@ class CropCache:
         return [
             Example(run_id, item, second, frames, size)
             for item in items
-            for run_id, second, frames, size in self._db.execute(query, [_key(item.path), item.fake])
+            for run_id, second, frames, size in self._db.execute(
+                query, [_key(item.path), item.fake]
+            )
         ]
 
     def load(self, example: Example, first: int, count: int) -> list[Portrait]:
@@ -117,7 +119,9 @@ class CropCache:
         portraits = []
         for blob, jpeg in self._db.execute(query, [example.id, first, count]):
             points = np.frombuffer(blob, "<f4").astype(np.float64)
-            portraits.append(Portrait(decode_image(jpeg), Face(points[:4], points[4:].reshape(5, 2))))
+            portraits.append(
+                Portrait(decode_image(jpeg), Face(points[:4], points[4:].reshape(5, 2)))
+            )
         return portraits
 
 

@@ -25,7 +25,9 @@ def to_onnx(network: FaceNetwork) -> dict[str, bytes]:
     crop = torch.zeros(1, size, size, 3, dtype=torch.uint8)
     with torch.no_grad():
         features = network.trunk(crop).repeat(RUN_FRAMES, 1, 1, 1)
-    per_frame = {name: {0: "frames"} for name in ["features", *_TAIL_OUTPUTS] if name != "run_logit"}
+    per_frame = {
+        name: {0: "frames"} for name in ["features", *_TAIL_OUTPUTS] if name != "run_logit"
+    }
     return {
         FACE_TRUNK: _export(network.trunk, crop, "crop", ["features"], {}),
         FACE_TAIL: _export(network.tail, features, "features", _TAIL_OUTPUTS, per_frame),

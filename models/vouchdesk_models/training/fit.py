@@ -13,10 +13,12 @@ from torch.utils.data import DataLoader
 
 from vouchdesk_models.errors import TrainingError
 from vouchdesk_models.media.source import RUN_FRAMES
+from vouchdesk_models.parallel import cores
 from vouchdesk_models.training import checkpoint
 from vouchdesk_models.training.batches import Batch, Batches
+from vouchdesk_models.training.network import FaceNetwork
 from vouchdesk_models.training.objective import Objective
-from vouchdesk_models.training.progress import console, cores, with_bar
+from vouchdesk_models.training.progress import console, with_bar
 from vouchdesk_models.training.validation import Validation
 
 _WARM_UP_SHARE = 0.03
@@ -47,8 +49,10 @@ def fit(
         model.to(device).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     network = objective.network
     optimiser = _optimiser(objective, plan)
-    history = checkpoint.load(state, objective, optimiser) if state.exists() else checkpoint.History()
-    half = torch.autocast(device.type, torch.bfloat16, enabled=_has_fast_bfloat16(device))
+    history = (
+        checkpoint.load(state, objective, optimiser) if state.exists() else checkpoint.History()
+    )
+    half = torch.autocast(device.type, torch.bfloat16, enabled=_bfloat16_pays(device, network))
     total = plan.epochs * plan.steps_per_epoch
     steps = range(len(history.epochs) * plan.steps_per_epoch, total)
     on_gpu = device.type == "cuda"
@@ -69,12 +73,16 @@ def fit(
         _start_training(objective, plan)
         losses = []
         title = f"Epoch {epoch} of {plan.epochs}"
-        for step, batch in with_bar(islice(feed, plan.steps_per_epoch), title, plan.steps_per_epoch):
+        for step, batch in with_bar(
+            islice(feed, plan.steps_per_epoch), title, plan.steps_per_epoch
+        ):
             for group in optimiser.param_groups:
                 group["lr"] = group["peak"] * _rate_at((step + 0.5) / total)
             crops, labels = (part.to(device, non_blocking=True) for part in batch[:2])
             with half:
-                loss = objective(Batch(crops, labels, batch.runs), _RUN_LENGTHS[step % len(_RUN_LENGTHS)])
+                loss = objective(
+                    Batch(crops, labels, batch.runs), _RUN_LENGTHS[step % len(_RUN_LENGTHS)]
+                )
             optimiser.zero_grad()
             loss.backward()
             nn.utils.clip_grad_norm_(objective.parameters(), 2.0)
@@ -133,7 +141,9 @@ def _rate_at(progress: float) -> float:
     return min(progress / _WARM_UP_SHARE, (1 + math.cos(math.pi * progress)) / 2)
 
 
-def _has_fast_bfloat16(device: torch.device) -> bool:
+def _bfloat16_pays(device: torch.device, network: FaceNetwork) -> bool:
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    # On a CPU, the depthwise convolutions of an EfficientNet are slower in bfloat16.
+    dense = "efficientnet" not in network.backbone.name
+    return dense and bool(torch.cpu.get_capabilities().get("avx512_bf16"))

@@ -28,7 +28,9 @@ class Trunk(nn.Module):
         )
 
     def encode(self, crops: Tensor) -> Tensor:
-        encoded: Tensor = self.encoder((crops.permute(0, 3, 1, 2).float() - self.mean) / self.spread)
+        encoded: Tensor = self.encoder(
+            (crops.permute(0, 3, 1, 2).float() - self.mean) / self.spread
+        )
         return encoded
 
     def forward(self, crops: Tensor) -> Tensor:

@@ -30,5 +30,7 @@ class Recipe:
             return self.learning_rate
         if self.backbone is None:
             return 1e-4
-        transformer = any(mark in self.backbone for mark in ("dinov2", "vit", "deit", "swin", "eva"))
+        transformer = any(
+            mark in self.backbone for mark in ("dinov2", "vit", "deit", "swin", "eva")
+        )
         return 3e-5 if transformer else 1e-3

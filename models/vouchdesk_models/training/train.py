@@ -62,7 +62,12 @@ def train(recipe: Recipe, out: Path, resume: bool = False, crops: Path | None = 
         Batches(cache, seen, recipe.set_weights, recipe.batch_size, size, recipe.seed),
         Validation(cache, unseen, size),
         Schedule(
-            recipe.epochs, steps, recipe.peak_learning_rate, recipe.patience, recipe.seed, bool(parent)
+            recipe.epochs,
+            steps,
+            recipe.peak_learning_rate,
+            recipe.patience,
+            recipe.seed,
+            bool(parent),
         ),
         state,
     )
@@ -95,7 +100,9 @@ def make_pack(
 def _claim(work: Path, recipe: Recipe, split: Split, resume: bool) -> Path:
     """The checkpoint's path, once it is certain that no other run's results will be lost."""
     state, record = work / "checkpoint.safetensors", work / "recipe.json"
-    paths = {name: value.resolve() for name, value in vars(recipe).items() if isinstance(value, Path)}
+    paths = {
+        name: value.resolve() for name, value in vars(recipe).items() if isinstance(value, Path)
+    }
     listing = [(item.path.resolve(), item.fake, item.group) for item in split.train]
     choices = asdict(recipe) | paths | {"data": hashlib.sha256(ascii(listing).encode()).hexdigest()}
     del choices["epochs"], choices["patience"]  # a resumed run may be given longer

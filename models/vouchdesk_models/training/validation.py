@@ -38,7 +38,9 @@ class Validation:
 
     def auc_by_set(self, score: Callable[[Tensor], Tensor]) -> dict[str, float]:
         """A set with one label only is ranked against every set's examples of the other."""
-        logits = torch.cat([score(part).float().cpu() for part in self.crops.split(_BATCH)]).numpy()
+        logits = torch.cat(
+            [score(part).float().cpu() for part in torch.split(self.crops, _BATCH)]
+        ).numpy()
         results = {}
         for name in sorted(set(self.sets.tolist())):
             own = self.sets == name

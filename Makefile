@@ -1,0 +1,54 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+PROTOC := build/protoc/bin
+STUBS ?= client_sdk
+
+.PHONY: serve install test lint proto proto-check
+
+serve: .venv/serve.stamp
+	$(BIN)/vouchdesk serve $(ARGS)
+
+install: .venv/serve.stamp
+
+test: .venv/dev.stamp
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/dev.stamp build/buf.stamp
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	build/node_modules/.bin/buf lint
+
+proto: build/protoc.stamp
+	PATH="$(CURDIR)/$(PROTOC):$$PATH" $(PROTOC)/python -m grpc_tools.protoc -Iproto \
+		--python_out=$(STUBS) --grpc_python_out=$(STUBS) \
+		--mypy_out=quiet:$(STUBS) --mypy_grpc_out=quiet:$(STUBS) proto/vouchdesk/v1/*.proto
+
+proto-check:
+	rm -rf build/stubs && mkdir -p build/stubs
+	$(MAKE) proto STUBS=build/stubs
+	diff -r -x __init__.py -x __pycache__ build/stubs/vouchdesk/v1 client_sdk/vouchdesk/v1
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/serve.stamp: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing into .venv. The first time takes a minute or two."
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/dev.stamp: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable ".[dev]"
+	touch $@ .venv/serve.stamp
+
+# Stubs from this older compiler load on protobuf 5, 6 and 7, whichever a CMS host has.
+build/protoc.stamp:
+	$(PYTHON) -m venv build/protoc
+	$(PROTOC)/pip install --quiet grpcio-tools==1.70.0 mypy-protobuf==3.6.0
+	touch $@
+
+build/buf.stamp:
+	npm install --silent --no-save --no-audit --prefix build @bufbuild/buf@1
+	touch $@

@@ -1,0 +1,77 @@
+"""A path, bytes or stream, read in chunks and as often as retries need."""
+
+import hashlib
+import io
+import os
+import shutil
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import IO, Self
+
+from vouchdesk.v1.upload_pb2 import UploadPart
+
+Media = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
+
+CHUNK_BYTES = 1024**2
+
+
+class Payload:
+    """A caller's seekable file is read from its start, and left open where it was."""
+
+    def __init__(self, media: Media) -> None:
+        self.name = os.fspath(media) if isinstance(media, str | os.PathLike) else None
+        self.failure: Exception | None = None
+        # gRPC reads in its own thread, which can outlive the attempt that started it.
+        self._lock = threading.Lock()
+        self._closed = False
+        with ExitStack() as cleanup:
+            self.file = _seekable(media, cleanup)
+            self.file.seek(0, os.SEEK_END)
+            self.size = self.file.tell()
+            self._cleanup = cleanup.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._closed = True
+            self._cleanup.close()
+
+    def parts(self) -> Iterator[UploadPart]:
+        """A read that fails ends the upload short, and is kept in `failure` for the caller."""
+        yield UploadPart(size=self.size)
+        digest, offset = hashlib.sha256(), 0
+        try:
+            while chunk := self._read(offset):
+                digest.update(chunk)
+                offset += len(chunk)
+                yield UploadPart(chunk=chunk)
+        except (OSError, ValueError) as error:
+            self.failure = error
+        else:
+            yield UploadPart(sha256=digest.hexdigest())
+
+    def _read(self, offset: int) -> bytes:
+        with self._lock:
+            if self._closed:
+                raise ValueError("the call has ended")
+            self.file.seek(offset)
+            return self.file.read(CHUNK_BYTES)
+
+
+def _seekable(media: Media, cleanup: ExitStack) -> IO[bytes]:
+    if isinstance(media, bytes | bytearray | memoryview):
+        return io.BytesIO(media)
+    if isinstance(media, str | os.PathLike):
+        media = cleanup.enter_context(open(media, "rb"))  # noqa: SIM115
+    if not hasattr(media, "read") or isinstance(media.read(0), str):
+        raise TypeError("Pass a path, bytes, or a file opened in binary mode.")
+    if hasattr(media, "seekable") and media.seekable():
+        cleanup.callback(media.seek, media.tell())
+        return media
+    copy = cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    shutil.copyfileobj(media, copy, CHUNK_BYTES)
+    return copy

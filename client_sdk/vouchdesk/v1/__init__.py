@@ -1,0 +1,1 @@
+"""Stubs generated from proto/vouchdesk/v1 by `make proto`."""

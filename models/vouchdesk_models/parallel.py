@@ -1,0 +1,35 @@
+"""Use every core, one file to each."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_AHEAD = 64  # files a core may finish while an earlier, longer one is still in hand
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def ordered_map(
+    work: Callable[[T], R], items: Iterable[T], on_close: Callable[[], None] = lambda: None
+) -> Generator[R, None, None]:
+    """Results in order, holding few at once. `on_close` may tell work in hand to stop."""
+    workers = cores()
+    pool = ThreadPoolExecutor(workers)
+    pending: deque[Future[R]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > _AHEAD * workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        on_close()
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,1 @@
+"""The core service, its verdict policy, and the shells around it."""

@@ -1,0 +1,3 @@
+from vouchdesk_server.cli import app
+
+app(prog_name="vouchdesk")

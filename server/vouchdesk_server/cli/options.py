@@ -1,0 +1,16 @@
+"""Arguments that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Paths = Annotated[list[str], typer.Argument(metavar="PATH...", help="Files or folders.")]
+Data = Annotated[Path, typer.Argument(help="A folder with real/ and fake/, or a CSV index.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+Server = Annotated[
+    str | None, typer.Option(metavar="HOST:PORT", help="Ask this server, and load no model here.")
+]
+Pack = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="A model pack, in place of the shipped one.")
+]
