@@ -4,12 +4,16 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 PROTOC := build/protoc/bin
 STUBS ?= client_sdk
 
-.PHONY: serve install test lint proto proto-check
+.PHONY: serve install samples test lint proto proto-check
 
 serve: .venv/serve.stamp
 	$(BIN)/vouchdesk serve $(ARGS)
 
 install: .venv/serve.stamp
+
+samples: .venv/serve.stamp
+	$(INSTALL) scikit-image
+	$(BIN)/python examples/make_samples.py samples
 
 test: .venv/dev.stamp
 	$(BIN)/pytest $(ARGS)

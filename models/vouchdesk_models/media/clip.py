@@ -9,6 +9,7 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from vouchdesk_models.errors import CorruptMedia, UnsupportedMedia
+from vouchdesk_models.media.clock import Clock, restarts_clock
 from vouchdesk_models.media.cuts import CutDetector
 from vouchdesk_models.media.display import Display
 from vouchdesk_models.media.limits import Limits
@@ -20,9 +21,8 @@ _OPTIONS = {
     "protocol_whitelist": "none",
 }
 _CONTAINER_MARKS = (b"ftyp", b"\x1a\x45\xdf\xa3", b"AVI ")
-_USUAL_FRAME_SECONDS = 1 / 25
-_MAX_BROADCAST_GAP = 10.0
 _MISSING_END_SECONDS = 1.0
+_SHORTEST_SLOT_SECONDS = RUN_FRAMES / 25
 
 
 class _Nameless:
@@ -81,7 +81,7 @@ def _player_preference(stream: av.VideoStream) -> tuple[bool, bool, int]:
 
 
 def _declared_duration(container: InputContainer, stream: av.VideoStream) -> float | None:
-    if _restarts_clock(container):
+    if restarts_clock(container):
         return None  # FFmpeg's figure is last timestamp less first, which a splice makes nonsense
     if container.format.name == "avi" and stream.frames and stream.time_base:
         return float(stream.frames * stream.time_base)  # FFmpeg shrinks it for a file cut short
@@ -93,39 +93,15 @@ def _declared_duration(container: InputContainer, stream: av.VideoStream) -> flo
 
 
 def _measured_duration(container: InputContainer, stream: av.VideoStream, limits: Limits) -> float:
-    clock = _Clock(container)
+    clock = Clock(container)
     try:
         for packet in container.demux(stream):
             if packet.size:
-                clock.tick(packet.pts if packet.dts is None else packet.dts, packet, reordered=True)
+                clock.tick(packet.pts if packet.dts is None else packet.dts, packet)
                 limits.admit_seconds(clock.second)
     except av.FFmpegError:
         pass  # decoding meets the same damage, and reports it
     return clock.end
-
-
-def _restarts_clock(container: InputContainer) -> bool:
-    return av.format.Flags.ts_discont in av.format.Flags(container.format.flags)
-
-
-class _Clock:
-    """Seconds since the first frame, steady where timestamps are absent or start again."""
-
-    def __init__(self, container: InputContainer) -> None:
-        self._max_gap = _MAX_BROADCAST_GAP if _restarts_clock(container) else math.inf
-        self._previous: float | None = None
-        self.second = self.end = 0.0
-
-    def tick(
-        self, stamp: int | None, item: "av.Packet[Any] | av.VideoFrame", reordered: bool = False
-    ) -> None:
-        unit = float(item.time_base or 0)
-        now = None if stamp is None else stamp * unit
-        step = math.nan if now is None or self._previous is None else now - self._previous
-        steady = (-1 if reordered else 0) < step <= self._max_gap
-        self.second = self.second + step if steady else self.end
-        self.end = self.second + ((item.duration or 0) * unit or _USUAL_FRAME_SECONDS)
-        self._previous = now
 
 
 class Recording(Source):
@@ -163,7 +139,7 @@ class Clip(Source):
 
     def runs(self, pulse: Pulse) -> Iterator[Run]:
         display = Display(self._stream.sample_aspect_ratio, self._limits.admit_frame)
-        clock = _Clock(self._container)
+        clock = Clock(self._container)
         for frames, second, shot in self._sample(clock, display, pulse):
             try:
                 yield self.coverage.count(Run(display.show(frames), second, shot))
@@ -174,15 +150,15 @@ class Clip(Source):
         self._state_coverage(clock.end)
 
     def _sample(
-        self, clock: _Clock, display: Display, pulse: Pulse
+        self, clock: Clock, display: Display, pulse: Pulse
     ) -> Iterator[tuple[list[av.VideoFrame], float, int]]:
         """The first RUN_FRAMES frames of each slot of time, stopping short at a cut."""
         cuts = CutDetector()
         run: list[av.VideoFrame] = []
         run_start, run_place, sampled_slot = 0.0, (0, 0, 0, 0), -1
-        spacing = run_spacing(self._duration)
+        spacing = max(run_spacing(self._duration), _SHORTEST_SLOT_SECONDS)
         for frame in self._frames(lambda: pulse(min(clock.second / (self._duration or 1), 1))):
-            clock.tick(frame.pts, frame)
+            clock.tick(frame.best_effort_timestamp, frame)
             self._limits.admit_seconds(clock.second)
             # A header can understate the length, so close spacing holds only as far as it says.
             within = min(clock.second, self._duration)

@@ -15,7 +15,7 @@ class CutDetector:
 
     def __init__(self) -> None:
         self._previous: cv2.typing.MatLike | None = None
-        self._motion = 0.0
+        self._motion: float | None = None
         self._shot = 0
 
     def shot_of(self, frame: Pixels) -> int:
@@ -24,8 +24,9 @@ class CutDetector:
         coarse = cv2.resize(glimpse, (16, 9), interpolation=cv2.INTER_AREA)
         if self._previous is not None:
             change = float(np.mean(cv2.absdiff(coarse, self._previous)))
-            if change > max(_MIN_CHANGE, _JUMP_OVER_MOTION * self._motion):
+            motion = change if self._motion is None else self._motion
+            if change > max(_MIN_CHANGE, _JUMP_OVER_MOTION * motion):
                 self._shot += 1
-            self._motion += 0.3 * (change - self._motion)
+            self._motion = motion + 0.3 * (change - motion)
         self._previous = coarse
         return self._shot

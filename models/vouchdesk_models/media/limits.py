@@ -13,6 +13,11 @@ class Limits:
     max_frame_pixels: int = 8192 * 4608
     max_faces_per_frame: int = 200
 
+    def __post_init__(self) -> None:
+        for name, limit in vars(self).items():
+            if not limit > 0:
+                raise ValueError(f"{name} must be above 0")
+
     def admit_bytes(self, size: int) -> None:
         if size > self.max_bytes:
             raise MediaTooLarge(f"The file is {size:,} bytes; the limit is {self.max_bytes:,}.")

@@ -19,6 +19,7 @@ pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=Fa
 Image.MAX_IMAGE_PIXELS = None
 
 _FORMATS = ["JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "GIF", "BMP", "JPEG2000"]
+_STILL_BRANDS = {b"ftypheic", b"ftypheix", b"ftypmif1", b"ftypavif"}
 _ANIMATED_FORMATS = {"GIF", "PNG", "WEBP", "AVIF"}
 _DECODER_ERRORS = (
     OSError, ValueError, SyntaxError, EOFError, RuntimeError, LookupError, TypeError, struct.error
@@ -30,7 +31,11 @@ def open_picture(file: BinaryIO, limits: Limits) -> Source | None:
     """Read the header only. None if the file is not a picture."""
     try:
         return Picture(Image.open(file, formats=_FORMATS), limits)
-    except UnidentifiedImageError:
+    except UnidentifiedImageError as error:
+        file.seek(0)
+        # FFmpeg would take a damaged HEIC for a video of one of its tiles.
+        if file.read(12)[4:] in _STILL_BRANDS:
+            raise CorruptMedia("The picture is damaged or cut short.") from error
         return None
     except _DECODER_ERRORS as error:
         raise _damaged(error) from error

@@ -59,8 +59,10 @@ class _Dinov2(nn.Module):
         super().__init__()
         from transformers import Dinov2Config, Dinov2Model
 
+        name, _, layers = backbone.name.partition(":")
+        shallower = {"num_hidden_layers": int(layers), "out_features": ["stem"], "out_indices": [0]}
         self.model: Any = (
-            Dinov2Model.from_pretrained(backbone.name, use_safetensors=True)
+            Dinov2Model.from_pretrained(name, use_safetensors=True, **(shallower if layers else {}))
             if pretrained
             else Dinov2Model(Dinov2Config.from_dict(json.loads(backbone.config)))
         )

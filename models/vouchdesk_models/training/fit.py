@@ -67,7 +67,7 @@ def fit(
             logits: Tensor = network(crops.to(device))[0]
         return logits
 
-    while len(history.epochs) < plan.epochs and _epochs_since_best(history) < plan.patience:
+    while len(history.epochs) < plan.epochs and _epochs_without_gain(history) < plan.patience:
         epoch, started = len(history.epochs) + 1, time.monotonic()
         torch.manual_seed(plan.seed * 100_003 + epoch)
         _start_training(objective, plan)
@@ -93,7 +93,8 @@ def fit(
             raise TrainingError("The loss is no longer a number. Lower the learning rate.")
         objective.eval()
         history.epochs.append(validation.auc_by_set(score))
-        if _epochs_since_best(history) == 0:
+        # A tie goes to the later epoch, since small validation sets tie often.
+        if fmean(history.epochs[-1].values()) == max(_means(history)):
             history.best = {k: v.detach().cpu().clone() for k, v in network.state_dict().items()}
         checkpoint.save(state, objective, optimiser, history)
         auc, seconds = fmean(history.epochs[-1].values()), time.monotonic() - started
@@ -105,10 +106,13 @@ def fit(
     return history
 
 
-def _epochs_since_best(history: checkpoint.History) -> int:
-    """A tie goes to the later epoch, since small validation sets tie often."""
-    newest_first = [fmean(epoch.values()) for epoch in reversed(history.epochs)]
-    return newest_first.index(max(newest_first)) if newest_first else 0
+def _means(history: checkpoint.History) -> list[float]:
+    return [fmean(epoch.values()) for epoch in history.epochs]
+
+
+def _epochs_without_gain(history: checkpoint.History) -> int:
+    means = _means(history)
+    return len(means) - 1 - means.index(max(means)) if means else 0
 
 
 def _optimiser(objective: Objective, plan: Schedule) -> torch.optim.Optimizer:

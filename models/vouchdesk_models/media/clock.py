@@ -1,0 +1,34 @@
+"""A clip's time, from timestamps that may be absent, out of order or spliced."""
+
+import math
+from typing import Any
+
+import av
+from av.container import InputContainer
+
+_USUAL_FRAME_SECONDS = 1 / 25
+_MAX_REORDERING = 1.0
+_MAX_BROADCAST_GAP = 10.0
+
+
+def restarts_clock(container: InputContainer) -> bool:
+    return av.format.Flags.ts_discont in av.format.Flags(container.format.flags)
+
+
+class Clock:
+    """Seconds since the first frame. It never runs backwards."""
+
+    def __init__(self, container: InputContainer) -> None:
+        self._max_gap = _MAX_BROADCAST_GAP if restarts_clock(container) else math.inf
+        self._offset = math.nan
+        self.second = self.end = 0.0
+
+    def tick(self, stamp: int | None, item: "av.Packet[Any] | av.VideoFrame") -> None:
+        unit = float(item.time_base or 0)
+        stated = math.nan if stamp is None else stamp * unit
+        now = stated + self._offset
+        if not -_MAX_REORDERING < now - self.second <= self._max_gap:
+            now = self.end
+            self._offset = self._offset if stamp is None else now - stated
+        self.second = max(self.second, now)
+        self.end = self.second + ((item.duration or 0) * unit or _USUAL_FRAME_SECONDS)

@@ -1,0 +1,47 @@
+import json
+import re
+import subprocess
+import sys
+import venv
+
+import pytest
+
+from footage import ROOT, picture, portrait
+from servers import json_lines, run
+
+
+@pytest.fixture(scope="module")
+def checkout(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("checkout")
+    subprocess.run(
+        [sys.executable, ROOT / "examples/make_samples.py", folder / "samples"], check=True
+    )
+    return folder
+
+
+def test_the_samples_get_the_right_verdicts_from_a_server(checkout, server):
+    lines = json_lines(run("check", "samples", "--json", "--server", server.address, cwd=checkout))
+    assert [line["verdict"] for line in lines] == ["no_evidence"] * 2 + ["likely_fake"] * 2
+
+
+def test_the_readme_code_runs(checkout, server):
+    code = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+    command = [sys.executable, "-c", code.replace("127.0.0.1:50051", server.address)]
+    assert subprocess.check_output(command, cwd=checkout, text=True).startswith("likely_fake 0.")
+
+
+def test_a_built_wheel_checks_a_photo_with_no_torch(tmp_path):
+    def call(*command, check=True):
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=check)
+
+    call(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, ROOT)
+    venv.create(tmp_path / "env")
+    python, command = tmp_path / "env/bin/python", tmp_path / "env/bin/vouchdesk"
+    install = ["install", "--no-compile", "--constraint", ROOT / "constraints.txt"]
+    call(sys.executable, "-m", "pip", "--python", python, *install, *tmp_path.glob("*.whl"))
+    (tmp_path / "photo.png").write_bytes(picture(portrait()))
+    assert (
+        json.loads(call(command, "check", "photo.png", "--json").stdout)["verdict"] == "no_evidence"
+    )
+    assert call(python, "-c", "import torch", check=False).returncode == 1
+    assert 'pip install ".[train]"' in call(command, "train", ".", check=False).stderr

@@ -1,0 +1,85 @@
+import json
+import shutil
+import subprocess
+import time
+
+import cv2
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from footage import clip, picture, portrait, swapped, swaying
+from servers import COMMAND, json_lines, run
+from vouchdesk_models.pack import Pack
+from vouchdesk_models.training.export import from_pack
+
+QUICK = ["--epochs", 2, "--steps-per-epoch", 3, "--batch-size", 12, "--validation-share", 0.3]
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    root = tmp_path_factory.mktemp("data")
+    for label, pixels in (("real", portrait()), ("fake", swapped())):
+        (root / label).mkdir()
+        for index in range(8):
+            resized = cv2.resize(pixels, (480 + 32 * index,) * 2)
+            (root / label / f"{index}.jpg").write_bytes(picture(resized, "JPEG", quality=90))
+            if index < 3:
+                (root / label / f"{index}.mp4").write_bytes(clip(swaying(resized, 12)))
+    return root
+
+
+@pytest.fixture(scope="module")
+def trained(data, tmp_path_factory):
+    out = tmp_path_factory.mktemp("trained")
+    finished = run("train", data, "--out", out, *QUICK)
+    assert finished.returncode == 0, finished.stderr
+    return out
+
+
+def test_training_goes_on_from_the_shipped_pack_to_one_that_serves(data, trained):
+    before, after = (from_pack(Pack(*folder)).state_dict() for folder in ((), (trained,)))
+    for name in ("tail.lstm.weight_hh_l0", "trunk.narrow.0.weight"):
+        assert 0 < (before[name] - after[name]).abs().max() < 0.01
+    real, fake = json_lines(
+        run("check", data / "real/0.mp4", data / "fake/0.mp4", "--json", "--pack", trained)
+    )
+    assert real["score"] < 0.5 < fake["score"]
+    assert real["model"]["sha256"] == Pack(trained).sha256 != Pack().sha256
+
+
+def test_a_killed_run_resumes_to_the_same_weights(data, trained, tmp_path):
+    state = tmp_path / "work" / "checkpoint.safetensors"
+    with subprocess.Popen([*COMMAND, "train", data, "--out", tmp_path, *map(str, QUICK)]) as first:
+        while not state.exists() and first.poll() is None:
+            time.sleep(0.01)
+        first.kill()
+    assert "Add --resume" in run("train", data, "--out", tmp_path, *QUICK).stderr
+    resume = ["train", data, "--out", tmp_path, "--resume", *QUICK]
+    assert "different seed" in run(*resume, "--seed", 1).stderr
+    assert "from epoch 2" in run(*resume).stderr
+    resumed, straight = load_file(state), load_file(trained / "work" / state.name)
+    assert all(torch.allclose(resumed[name], straight[name], atol=1e-6) for name in straight)
+
+
+def test_training_stops_when_validation_stops_improving(data, tmp_path):
+    options = [*QUICK, "--epochs", 30, "--patience", 1, "--learning-rate", 0]
+    finished = run("train", data, "--out", tmp_path, *options)
+    assert "Stopped early" in finished.stderr
+    assert "Epoch 3" not in finished.stderr
+
+
+def test_evaluation_reports_each_set_and_plots_it(data, tmp_path):
+    [line] = json_lines(run("evaluate", data, "--json", "--out", tmp_path))
+    assert (line["real"], line["fake"], line["unscored"]) == (11, 11, 0)
+    assert min(line["auc"], line["auc_frame_average"], *line["auc_interval"]) > 0.9
+    assert json.loads((tmp_path / "report.json").read_text()) == [line]
+    assert cv2.imread(str(tmp_path / "roc.png")).std() > 0
+    assert len((tmp_path / "scores.jsonl").read_text().splitlines()) == 22
+
+
+def test_data_with_one_label_is_refused_with_the_cause(data, tmp_path):
+    shutil.copytree(data / "real", tmp_path / "data" / "real")
+    finished = run("train", tmp_path / "data", "--out", tmp_path / "out")
+    assert finished.returncode == 2
+    assert "No fake file" in finished.stderr
