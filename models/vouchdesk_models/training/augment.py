@@ -16,14 +16,15 @@ from vouchdesk_models.training import filters
 from vouchdesk_models.training.cache import Portrait
 
 
-def augment(portrait: Portrait, size: int, seed: int, frame: int = 0) -> Pixels:
+def augment(portrait: Portrait, size: int, seed: int, frame: int, wear: float) -> Pixels:
+    """`wear` is the chance that the picture loses quality."""
     rng = np.random.default_rng(seed)
     pixels = _frame(portrait, rng)
     if rng.random() < 0.5:
         pixels = cast(Pixels, cv2.flip(pixels, 1))
     if rng.random() < 0.7:
-        pixels = filters.regrade(pixels, 0.25, rng)
-    if rng.random() < 0.9:
+        pixels = filters.regrade(pixels, 0.2, rng)
+    if rng.random() < wear:
         pixels = _degrade(pixels, rng, frame)
     pixels = resize(pixels, size, size)
     if rng.random() < 0.15:

@@ -21,15 +21,17 @@ from vouchdesk_models.training.dataset import Item
 T = TypeVar("T")
 
 _SELF_MADE_SHARE = 0.33
-_RUN_SHARE = 0.2
+_RUN_SHARE = 0.15
 _STILLS_PER_CLIP = 24  # what a clip is worth when sets are weighed
 _MIN_BLEND_FACE = 72
+# Traces are learned sooner from clean pictures, so wear sets in gradually.
+_WEAR = (0.4, 0.9)
+_FULL_WEAR_AT_CROPS = 300_000
 
 
 class Batch(NamedTuple):
     crops: Tensor
-    """The frames of `runs` runs, then stills."""
-    labels: Tensor
+    """Genuine crops, then their fakes. Each half has the frames of `runs` runs, then stills."""
     runs: int
 
 
@@ -93,22 +95,23 @@ class Batches(Dataset[Batch]):
         self._cache, self._crop_size, self._seed = cache, crop_size, seed
         self._stills = _Pools.of(examples, weights)
         self._runs = _Pools.of([e for e in examples if e.frames == RUN_FRAMES], weights)
-        wanted = max(1, round(batch_size * _RUN_SHARE / (2 * RUN_FRAMES)))
-        self._run_pairs = wanted if self._runs.real else 0
-        self._still_pairs = max(1, batch_size // 2 - self._run_pairs * RUN_FRAMES)
+        self._pairs = batch_size // 2
 
     def __getitem__(self, step: int) -> Batch:
         cv2.setNumThreads(0)
         rng = np.random.default_rng([self._seed, step])
-        crops: list[Pixels] = []
-        labels: list[float] = []
-        for frames in [RUN_FRAMES] * self._run_pairs + [1] * self._still_pairs:
+        # Rounded at random, so that small batches hold a run now and then.
+        runs = int(self._pairs * _RUN_SHARE / RUN_FRAMES + rng.random()) if self._runs.real else 0
+        wear = float(np.interp(step * 2 * self._pairs, (0, _FULL_WEAR_AT_CROPS), _WEAR))
+        sides: tuple[list[Pixels], list[Pixels]] = ([], [])
+        for frames in [RUN_FRAMES] * runs + [1] * (self._pairs - runs * RUN_FRAMES):
             pair = self._pair(self._runs if frames > 1 else self._stills, frames, rng)
             fate = int(rng.integers(2**63))
-            for label, portraits in enumerate(pair):
-                crops += [augment(p, self._crop_size, fate, i) for i, p in enumerate(portraits)]
-                labels += [float(label)] * frames
-        return Batch(torch.from_numpy(np.stack(crops)), torch.tensor(labels), 2 * self._run_pairs)
+            for side, portraits in zip(sides, pair, strict=True):
+                side += [
+                    augment(p, self._crop_size, fate, i, wear) for i, p in enumerate(portraits)
+                ]
+        return Batch(torch.from_numpy(np.stack(sides[0] + sides[1])), runs)
 
     def _pair(self, pools: _Pools, frames: int, rng: Generator) -> list[list[Portrait]]:
         if pools.fake and rng.random() >= _SELF_MADE_SHARE:

@@ -78,11 +78,9 @@ def fit(
         ):
             for group in optimiser.param_groups:
                 group["lr"] = group["peak"] * _rate_at((step + 0.5) / total)
-            crops, labels = (part.to(device, non_blocking=True) for part in batch[:2])
+            crops = batch.crops.to(device, non_blocking=True)
             with half:
-                loss = objective(
-                    Batch(crops, labels, batch.runs), _RUN_LENGTHS[step % len(_RUN_LENGTHS)]
-                )
+                loss = objective(Batch(crops, batch.runs), _RUN_LENGTHS[step % len(_RUN_LENGTHS)])
             optimiser.zero_grad()
             loss.backward()
             nn.utils.clip_grad_norm_(objective.parameters(), 2.0)

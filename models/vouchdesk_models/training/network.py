@@ -8,19 +8,15 @@ from vouchdesk_models.training.backbones import Backbone, build
 FEATURE_CHANNELS = 128
 _MAP_CHANNELS = 256
 _MEMORY = 64
+_FLAT_SPREAD = 8.0  # keeps the noise of a blank crop from being blown up
 
 
 class Trunk(nn.Module):
     """From 8-bit crops, so that normalising travels with the weights."""
 
-    mean: Tensor
-    spread: Tensor
-
     def __init__(self, encoder: nn.Module, crop_size: int) -> None:
         super().__init__()
         self.encoder = encoder
-        self.register_buffer("mean", 255 * torch.tensor([0.485, 0.456, 0.406]).view(3, 1, 1))
-        self.register_buffer("spread", 255 * torch.tensor([0.229, 0.224, 0.225]).view(3, 1, 1))
         with torch.no_grad():
             self.width = encoder.eval()(torch.zeros(1, 3, crop_size, crop_size)).shape[1]
         self.narrow = nn.Sequential(
@@ -28,9 +24,11 @@ class Trunk(nn.Module):
         )
 
     def encode(self, crops: Tensor) -> Tensor:
-        encoded: Tensor = self.encoder(
-            (crops.permute(0, 3, 1, 2).float() - self.mean) / self.spread
-        )
+        """Each crop is levelled by itself, so that traces show alike in dark and bright faces."""
+        pixels = crops.permute(0, 3, 1, 2).float()
+        centred = pixels - pixels.mean((2, 3), keepdim=True)
+        spread = (centred * centred).mean((1, 2, 3), keepdim=True).sqrt()
+        encoded: Tensor = self.encoder(centred / (spread + _FLAT_SPREAD))
         return encoded
 
     def forward(self, crops: Tensor) -> Tensor:
@@ -52,6 +50,8 @@ class Tail(nn.Module):
             nn.Conv2d(wide, _MAP_CHANNELS, 1),
             nn.SiLU(),
         )
+        for layer in self.block[::2]:  # torch's default would shrink the signal thirtyfold
+            nn.init.kaiming_normal_(layer.get_parameter("weight"))
         self.frame_head = nn.Linear(_MAP_CHANNELS, 1)
         self.step = nn.Sequential(nn.Linear(2 * _MAP_CHANNELS, _MEMORY), nn.LayerNorm(_MEMORY))
         self.lstm = nn.LSTM(_MEMORY, _MEMORY, batch_first=True)

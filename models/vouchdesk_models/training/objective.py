@@ -10,7 +10,6 @@ from vouchdesk_models.training.network import FaceNetwork
 
 _LABEL_NOISE = 0.002
 _TEMPERATURE = 2.0
-_RUN_WEIGHT = 0.3
 
 
 class Objective(nn.Module):
@@ -26,8 +25,7 @@ class Objective(nn.Module):
 
     def forward(self, batch: Batch, run_length: int) -> Tensor:
         logits, maps, encoded = self.network(batch.crops)
-        targets = batch.labels * (1 - 2 * _LABEL_NOISE) + _LABEL_NOISE
-        loss = functional.binary_cross_entropy_with_logits(logits.float(), targets)
+        loss = _paired(logits.float())
         for teacher, translate in zip(self.teachers, self.translators, strict=True):
             with torch.no_grad():
                 taught, _, seen = teacher(batch.crops)
@@ -37,14 +35,25 @@ class Objective(nn.Module):
         if batch.runs:
 
             def as_runs(frames: Tensor) -> Tensor:
-                runs = frames[: batch.runs * RUN_FRAMES].reshape(-1, RUN_FRAMES, *frames.shape[1:])
+                halves = [half[: batch.runs * RUN_FRAMES] for half in frames.chunk(2)]
+                runs = torch.cat(halves).reshape(-1, RUN_FRAMES, *frames.shape[1:])
                 return runs[:, :run_length].float()
 
             with torch.autocast(logits.device.type, enabled=False):
                 verdicts, _ = self.network.tail.judge_runs(as_runs(logits), as_runs(maps))
-            run_loss = functional.binary_cross_entropy_with_logits(verdicts, as_runs(targets)[:, 0])
-            loss = loss + _RUN_WEIGHT * run_loss
+            loss = loss + _paired(verdicts) * batch.runs * RUN_FRAMES / len(logits)
         return loss
+
+
+def _paired(logits: Tensor) -> Tensor:
+    """Each logit against its label, and each fake against its own genuine partner.
+
+    The second term cancels the person and the light, which hide the traces early in training.
+    """
+    real, fake = logits.chunk(2)
+    margins = torch.cat([-real, fake, fake - real, fake - real])
+    sure = torch.full_like(margins, 1 - _LABEL_NOISE)
+    return 2 * functional.binary_cross_entropy_with_logits(margins, sure)
 
 
 def _imitation(logits: Tensor, taught: Tensor) -> Tensor:
