@@ -60,16 +60,20 @@ class _Dinov2(nn.Module):
         from transformers import Dinov2Config, Dinov2Model
 
         name, _, layers = backbone.name.partition(":")
-        shallower = {"num_hidden_layers": int(layers), "out_features": ["stem"], "out_indices": [0]}
+        shallower = {"num_hidden_layers": int(layers or 0), "out_features": ["stem"], "out_indices": [0]}
         self.model: Any = (
             Dinov2Model.from_pretrained(name, use_safetensors=True, **(shallower if layers else {}))
             if pretrained
             else Dinov2Model(Dinov2Config.from_dict(json.loads(backbone.config)))
         )
+        # All faces share most of each token, which would drown the layers that follow.
+        self.level = nn.BatchNorm2d(self.model.config.hidden_size, affine=False)
 
     def forward(self, pictures: Tensor) -> Tensor:
-        tokens = self.model(pictures).last_hidden_state
-        return functional.avg_pool2d(_as_map(tokens[:, 1:] + tokens[:, :1]), 2)
+        tokens = self.model(pictures).last_hidden_state.float()
+        maps = functional.avg_pool2d(_as_map(tokens[:, 1:] + tokens[:, :1]), 2)
+        levelled: Tensor = self.level(maps)
+        return levelled
 
 
 class _Timm(nn.Module):
