@@ -4,7 +4,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 PROTOC := build/protoc/bin
 STUBS ?= client_sdk
 
-.PHONY: serve install samples test lint proto proto-check
+.PHONY: serve install samples test lint proto proto-check try-anchoring
 
 serve: .venv/serve.stamp
 	$(BIN)/vouchdesk serve $(ARGS)
@@ -15,7 +15,11 @@ samples: .venv/serve.stamp
 	$(INSTALL) scikit-image
 	$(BIN)/python examples/make_samples.py samples
 
-test: .venv/dev.stamp
+try-anchoring: .venv/serve.stamp build/anvil.stamp
+	$(BIN)/python examples/try_anchoring.py
+
+# Without npm there is no local chain, and the tests that need one are skipped.
+test: .venv/dev.stamp $(if $(shell command -v npm),build/anvil.stamp)
 	$(BIN)/pytest $(ARGS)
 
 lint: .venv/dev.stamp build/buf.stamp
@@ -51,6 +55,10 @@ $(BIN)/python:
 build/protoc.stamp:
 	$(PYTHON) -m venv build/protoc
 	$(PROTOC)/pip install --quiet grpcio-tools==1.70.0 mypy-protobuf==3.6.0
+	touch $@
+
+build/anvil.stamp:
+	npm install --silent --no-save --no-audit --ignore-scripts --prefix build/anvil @foundry-rs/anvil@1
 	touch $@
 
 build/buf.stamp:

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 import servers
+from desks import Desk
 from vouchdesk import Client
 from vouchdesk_server.service import Service
 from vouchdesk_server.settings import load_settings
@@ -39,3 +40,16 @@ def server(_private_home):
 def client(server):
     with Client(server.address) as connected:
         yield connected
+
+
+@pytest.fixture
+def desk(tmp_path, monkeypatch):
+    """An empty home, for this process and for commands."""
+    monkeypatch.setenv("VOUCHDESK_HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    return Desk(tmp_path / "home")
+
+
+@pytest.fixture
+def service(desk):
+    return Service(load_settings())

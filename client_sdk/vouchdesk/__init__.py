@@ -7,12 +7,26 @@ from vouchdesk.errors import (
     DeadlineError,
     MediaError,
     OverloadedError,
+    ProofError,
+    RefusedError,
     ServerError,
+    SettingsError,
     UnavailableError,
     UploadError,
     VouchdeskError,
 )
-from vouchdesk.results import CheckResult, MediaType, Progress, Stage, Verdict
+from vouchdesk.offline import verify_receipt
+from vouchdesk.results import (
+    CheckResult,
+    MediaType,
+    Progress,
+    RevokeResult,
+    SignResult,
+    Stage,
+    Status,
+    Verdict,
+    VerifyResult,
+)
 
 __all__ = [
     "AsyncClient",
@@ -24,10 +38,18 @@ __all__ = [
     "MediaType",
     "OverloadedError",
     "Progress",
+    "ProofError",
+    "RefusedError",
+    "RevokeResult",
     "ServerError",
+    "SettingsError",
+    "SignResult",
     "Stage",
+    "Status",
     "UnavailableError",
     "UploadError",
     "Verdict",
+    "VerifyResult",
     "VouchdeskError",
+    "verify_receipt",
 ]

@@ -4,88 +4,92 @@ import random
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any, Generic, TypeVar
+from typing import IO, Any, TypeVar
 
 import grpc
 
 from vouchdesk import wire
 from vouchdesk._connection import Connection
 from vouchdesk.errors import OverloadedError, ServerError, UnavailableError
-from vouchdesk.payload import Media, Payload
-from vouchdesk.results import CheckResult, Progress
-from vouchdesk.v1 import check_pb2, check_pb2_grpc
+from vouchdesk.payload import Payload
+from vouchdesk.results import Progress
 
 R = TypeVar("R")
 OnProgress = Callable[[Progress], object]
+Rpc = Callable[[grpc.Channel], Any]
 
 _FIRST_PAUSE = 0.25
 _LONGEST_PAUSE = 8.0
 
 
-@dataclass(frozen=True)
-class Method(Generic[R]):
-    """A call that uploads a file, and answers with progress events and then a result."""
+class Call:
+    """Every method of the server is safe to repeat."""
 
-    rpc: Callable[[grpc.Channel], Any]
-    request: Callable[..., Any]
-    result: type[R]
-
-
-CHECK = Method(
-    lambda channel: check_pb2_grpc.CheckServiceStub(channel).Check,
-    check_pb2.CheckRequest,
-    CheckResult,
-)
-
-
-class Call(Generic[R]):
-    def __init__(self, connection: Connection, method: Method[R], timeout: float | None) -> None:
+    def __init__(self, connection: Connection, timeout: float | None) -> None:
         timeout = connection.timeout if timeout is None else timeout
         self._deadline = None if timeout is None else time.monotonic() + timeout
-        self._connection, self._method = connection, method
+        self.connection = connection
         self._cancelled = threading.Event()
-        self._responses: Any = None
+        self._in_flight: Any = None
 
-    def run(self, media: Media, on_progress: OnProgress | None) -> R:
-        with Payload(media) as payload:
-            failures = 0
-            while True:
-                try:
-                    result = self._attempt(payload, on_progress)
-                    return replace(result, file=payload.name)  # type: ignore[type-var]
-                except grpc.RpcError as failure:
-                    error = wire.error_from(failure, self._connection.address)
+    def ask(self, rpc: Rpc, request: object) -> Any:
+        def attempt() -> Any:
+            return self._start(lambda channel: rpc(channel).future, request).result()
+
+        return self._retry(attempt)
+
+    def upload(
+        self,
+        rpc: Rpc,
+        first: Any,
+        payload: Payload,
+        on_progress: OnProgress | None,
+        download: IO[bytes] | None = None,
+    ) -> Any:
+        """`first` is a request that holds the options. Returns the result's message."""
+
+        def requests() -> Any:
+            parts = payload.parts()
+            first.upload.CopyFrom(next(parts))
+            yield first
+            yield from (type(first)(upload=part) for part in parts)
+
+        def attempt() -> Any:
+            if download:
+                download.seek(0)
+                download.truncate()
+            try:
+                return _follow(self._start(rpc, requests()), on_progress, download)
+            except grpc.RpcError:
                 if payload.failure:
-                    raise payload.failure
-                passing = isinstance(error, OverloadedError | UnavailableError)
-                if not (passing and failures < self._connection.retries and self._pause(failures)):
-                    raise error
-                failures += 1
+                    raise payload.failure from None
+                raise
+
+        return self._retry(attempt)
 
     def cancel(self) -> None:
         """From any thread. The server stops its work."""
         self._cancelled.set()
-        if self._responses is not None:
-            self._responses.cancel()
+        if self._in_flight is not None:
+            self._in_flight.cancel()
 
-    def _attempt(self, payload: Payload, on_progress: OnProgress | None) -> R:
-        requests = (self._method.request(upload=part) for part in payload.parts())
-        self._responses = self._connection._start(self._method.rpc, requests, self._time_left())
-        result = None
-        try:
-            if self._cancelled.is_set():
-                self._responses.cancel()
-            for response in self._responses:
-                if response.HasField("result"):
-                    result = wire.from_message(response.result, self._method.result)
-                elif response.HasField("progress") and on_progress:
-                    on_progress(wire.from_message(response.progress, Progress))
-        finally:
-            self._responses.cancel()  # stops the server's work if the caller was interrupted
-        if result is None:
-            raise ServerError("The server ended the call without a result.")
-        return result
+    def _start(self, rpc: Rpc, requests: object) -> Any:
+        self._in_flight = self.connection._start(rpc, requests, self._time_left())
+        if self._cancelled.is_set():
+            self._in_flight.cancel()
+        return self._in_flight
+
+    def _retry(self, attempt: Callable[[], R]) -> R:
+        failures = 0
+        while True:
+            try:
+                return attempt()
+            except grpc.RpcError as failure:
+                error = wire.error_from(failure, self.connection.address)
+            passing = isinstance(error, OverloadedError | UnavailableError)
+            if not (passing and failures < self.connection.retries and self._pause(failures)):
+                raise error
+            failures += 1
 
     def _pause(self, failures: int) -> bool:
         """Wait before the next attempt. False if there is to be none."""
@@ -95,3 +99,21 @@ class Call(Generic[R]):
 
     def _time_left(self) -> float | None:
         return None if self._deadline is None else max(0.0, self._deadline - time.monotonic())
+
+
+def _follow(responses: Any, on_progress: OnProgress | None, download: IO[bytes] | None) -> Any:
+    result = None
+    try:
+        for response in responses:
+            event = response.WhichOneof("event")
+            if event == "result":
+                result = response.result
+            elif event == "progress" and on_progress:
+                on_progress(wire.from_message(response.progress, Progress))
+            elif event == "chunk" and download:
+                download.write(response.chunk)
+    finally:
+        responses.cancel()  # stops the server's work if the caller was interrupted
+    if result is None:
+        raise ServerError("The server ended the call without a result.")
+    return result

@@ -5,6 +5,8 @@ from typing import Any
 
 import grpc
 
+from vouchdesk.proofs.witness import Witness
+
 DEFAULT_ADDRESS = "127.0.0.1:50051"
 _OPTIONS = [
     ("grpc.enable_http_proxy", 0),  # media goes to the address given, and through nothing else
@@ -39,6 +41,10 @@ class Connection:
         self._credentials = credentials
         self._metadata = (("authorization", f"Bearer {key}"),) if key else ()
         self._channels: dict[int, grpc.Channel] = {}
+
+    def forget_ledger(self) -> None:
+        """Drop the checkpoint remembered for this address, once a rewrite has been explained."""
+        Witness(self.address).forget()
 
     def _start(self, rpc: Any, requests: object, timeout: float | None) -> Any:
         return rpc(self._channel())(requests, timeout=timeout, metadata=self._metadata)

@@ -1,23 +1,84 @@
 """The asyncio client."""
 
 import asyncio
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Self
 
-from vouchdesk._call import CHECK, Call, OnProgress, R
+from vouchdesk._call import OnProgress, R
 from vouchdesk._connection import Connection
-from vouchdesk.payload import Media
-from vouchdesk.results import CheckResult, Progress
+from vouchdesk._operations import Operation
+from vouchdesk.payload import Media, Target
+from vouchdesk.results import (
+    AuditResult,
+    CheckResult,
+    LedgerInfo,
+    RevokeResult,
+    SignResult,
+    VerifyResult,
+)
 
 
 class AsyncClient(Connection):
-    """Takes Client's arguments. Cancelling a task stops the server's work."""
+    """Client's arguments and methods. Cancelling a task stops the server's work.
+
+    `on_progress` is called in the event loop.
+    """
 
     async def check(
-        self, media: Media, *, timeout: float | None = None, on_progress: OnProgress | None = None
+        self,
+        media: Media,
+        *,
+        explain: bool = False,
+        timeout: float | None = None,
+        on_progress: OnProgress | None = None,
     ) -> CheckResult:
-        """As Client.check. `on_progress` is called in the event loop."""
-        return await _run(Call(self, CHECK, timeout), media, on_progress)
+        relay = _in_loop(on_progress)
+        return await self._run(lambda call: call.check(media, explain, relay), timeout)
+
+    async def verify(
+        self,
+        media: Media,
+        *,
+        receipt: str | bytes | None = None,
+        explain: bool = False,
+        timeout: float | None = None,
+        on_progress: OnProgress | None = None,
+    ) -> VerifyResult:
+        relay = _in_loop(on_progress)
+        return await self._run(lambda call: call.verify(media, receipt, explain, relay), timeout)
+
+    async def sign(
+        self,
+        media: Media,
+        *,
+        caption: str | None = None,
+        credit: str | None = None,
+        parent: str | None = None,
+        override: str | None = None,
+        c2pa_to: Target | None = None,
+        timeout: float | None = None,
+        on_progress: OnProgress | None = None,
+    ) -> SignResult:
+        said = {"caption": caption, "credit": credit, "parent": parent, "override": override}
+        relay = _in_loop(on_progress)
+        return await self._run(lambda call: call.sign(media, said, c2pa_to, relay), timeout)
+
+    async def revoke(
+        self,
+        media: Media | None = None,
+        *,
+        reason: str,
+        sha256: str | None = None,
+        timeout: float | None = None,
+    ) -> RevokeResult:
+        return await self._run(lambda call: call.revoke(media, sha256, reason), timeout)
+
+    async def ledger(self, *, timeout: float | None = None) -> LedgerInfo:
+        return await self._run(Operation.ledger, timeout)
+
+    async def audit(self, *, timeout: float | None = None) -> AuditResult:
+        return await self._run(Operation.audit, timeout)
 
     async def close(self) -> None:
         await asyncio.to_thread(self._disconnect)
@@ -28,18 +89,16 @@ class AsyncClient(Connection):
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
+    async def _run(self, work: Callable[[Operation], R], timeout: float | None) -> R:
+        """A thread for each call: grpc.aio hangs in a process forked after its first use."""
+        call, thread = Operation(self, timeout), ThreadPoolExecutor(1, "vouchdesk")
+        try:
+            return await asyncio.get_running_loop().run_in_executor(thread, work, call)
+        finally:
+            call.cancel()
+            thread.shutdown(wait=False)
 
-async def _run(call: Call[R], media: Media, on_progress: OnProgress | None) -> R:
-    """A thread for each call, because grpc.aio hangs in a process forked after its first use."""
+
+def _in_loop(on_progress: OnProgress | None) -> OnProgress | None:
     loop = asyncio.get_running_loop()
-
-    def relay(progress: Progress) -> None:
-        if on_progress:
-            loop.call_soon_threadsafe(on_progress, progress)
-
-    thread = ThreadPoolExecutor(1, "vouchdesk")
-    try:
-        return await loop.run_in_executor(thread, call.run, media, relay)
-    finally:
-        call.cancel()
-        thread.shutdown(wait=False)
+    return (lambda event: loop.call_soon_threadsafe(on_progress, event)) if on_progress else None

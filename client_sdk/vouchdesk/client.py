@@ -2,20 +2,83 @@
 
 from typing import Self
 
-from vouchdesk._call import CHECK, Call, OnProgress
+from vouchdesk._call import OnProgress
 from vouchdesk._connection import Connection
-from vouchdesk.payload import Media
-from vouchdesk.results import CheckResult
+from vouchdesk._operations import Operation
+from vouchdesk.payload import Media, Target
+from vouchdesk.results import (
+    AuditResult,
+    CheckResult,
+    LedgerInfo,
+    RevokeResult,
+    SignResult,
+    VerifyResult,
+)
 
 
 class Client(Connection):
-    """Safe to share between threads, and to create before a fork."""
+    """Safe to share between threads, and to create before a fork.
+
+    Media is a path, bytes or a binary file. A failure raises a VouchdeskError.
+    """
 
     def check(
-        self, media: Media, *, timeout: float | None = None, on_progress: OnProgress | None = None
+        self,
+        media: Media,
+        *,
+        explain: bool = False,
+        timeout: float | None = None,
+        on_progress: OnProgress | None = None,
     ) -> CheckResult:
-        """Judge a path, bytes or binary file, or raise a VouchdeskError."""
-        return Call(self, CHECK, timeout).run(media, on_progress)
+        """Weigh signatures, credentials and the detectors into one verdict."""
+        return Operation(self, timeout).check(media, explain, on_progress)
+
+    def verify(
+        self,
+        media: Media,
+        *,
+        receipt: str | bytes | None = None,
+        explain: bool = False,
+        timeout: float | None = None,
+        on_progress: OnProgress | None = None,
+    ) -> VerifyResult:
+        """Who signed these bytes, or what they are a copy of. `receipt` is a receipt's content."""
+        return Operation(self, timeout).verify(media, receipt, explain, on_progress)
+
+    def sign(
+        self,
+        media: Media,
+        *,
+        caption: str | None = None,
+        credit: str | None = None,
+        parent: str | None = None,
+        override: str | None = None,
+        c2pa_to: Target | None = None,
+        timeout: float | None = None,
+        on_progress: OnProgress | None = None,
+    ) -> SignResult:
+        """`parent` is a signed file's SHA-256. `c2pa_to` is a new path for a credentialed copy."""
+        said = {"caption": caption, "credit": credit, "parent": parent, "override": override}
+        return Operation(self, timeout).sign(media, said, c2pa_to, on_progress)
+
+    def revoke(
+        self,
+        media: Media | None = None,
+        *,
+        reason: str,
+        sha256: str | None = None,
+        timeout: float | None = None,
+    ) -> RevokeResult:
+        """Withdraw a signed file, given the file or its hash. Only the hash is sent."""
+        return Operation(self, timeout).revoke(media, sha256, reason)
+
+    def ledger(self, *, timeout: float | None = None) -> LedgerInfo:
+        """The newest checkpoint, and the publisher's public keys."""
+        return Operation(self, timeout).ledger()
+
+    def audit(self, *, timeout: float | None = None) -> AuditResult:
+        """Have the server replay its whole ledger."""
+        return Operation(self, timeout).audit()
 
     def close(self) -> None:
         self._disconnect()

@@ -52,3 +52,21 @@ class ServerError(VouchdeskError):
     """The server failed in a way that its log explains."""
 
     code = "internal"
+
+
+class RefusedError(VouchdeskError):
+    """The file was not signed or withdrawn, for the reason given."""
+
+    code = "refused"
+
+
+class ProofError(VouchdeskError):
+    """A ledger or receipt fails its own proofs, so nothing that it says can be believed."""
+
+    code = "bad_proof"
+
+
+class SettingsError(VouchdeskError):
+    """A setting, key or folder is missing or wrong."""
+
+    code = "bad_settings"

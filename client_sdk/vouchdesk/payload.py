@@ -7,12 +7,13 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack
-from typing import IO, Self
+from contextlib import ExitStack, contextmanager
+from typing import IO, Self, cast
 
 from vouchdesk.v1.upload_pb2 import UploadPart
 
 Media = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
+Target = str | os.PathLike[str]
 
 CHUNK_BYTES = 1024**2
 
@@ -23,6 +24,7 @@ class Payload:
     def __init__(self, media: Media) -> None:
         self.name = os.fspath(media) if isinstance(media, str | os.PathLike) else None
         self.failure: Exception | None = None
+        self.sha256: str | None = None
         # gRPC reads in its own thread, which can outlive the attempt that started it.
         self._lock = threading.Lock()
         self._closed = False
@@ -52,7 +54,8 @@ class Payload:
         except (OSError, ValueError) as error:
             self.failure = error
         else:
-            yield UploadPart(sha256=digest.hexdigest())
+            self.sha256 = digest.hexdigest()
+            yield UploadPart(sha256=self.sha256)
 
     def _read(self, offset: int) -> bytes:
         with self._lock:
@@ -60,6 +63,26 @@ class Payload:
                 raise ValueError("the call has ended")
             self.file.seek(offset)
             return self.file.read(CHUNK_BYTES)
+
+
+def sha256_of(file: IO[bytes]) -> str:
+    file.seek(0)
+    return hashlib.file_digest(cast(io.BufferedReader, file), "sha256").hexdigest()
+
+
+@contextmanager
+def new_file(path: Target | None) -> Iterator[IO[bytes] | None]:
+    """Never replaces a file, and leaves none behind if the work fails."""
+    if path is None:
+        yield None
+        return
+    file = open(path, "x+b")  # noqa: SIM115
+    try:
+        with file:
+            yield file
+    except BaseException:
+        os.unlink(path)
+        raise
 
 
 def _seekable(media: Media, cleanup: ExitStack) -> IO[bytes]:

@@ -1,5 +1,6 @@
 """Results as plain, frozen values. Each mirrors the message of its name in the schema."""
 
+import base64
 from dataclasses import asdict, dataclass
 from enum import StrEnum, auto
 from typing import Any
@@ -16,6 +17,51 @@ class MediaType(StrEnum):
     VIDEO = auto()
     AUDIO = auto()
     TEXT = auto()
+
+
+class Status(StrEnum):
+    VERIFIED = auto()
+    UNTRUSTED = auto()
+    REVOKED = auto()
+    COPY = auto()
+    ALTERED = auto()
+    UNKNOWN = auto()
+
+
+class AnchorState(StrEnum):
+    PENDING = auto()
+    FINAL = auto()
+
+
+class ChangeKind(StrEnum):
+    FACE_REPLACED = auto()
+    FACE_EDITED = auto()
+    AREA = auto()
+    FOOTAGE = auto()
+    SOUND = auto()
+
+
+class Sound(StrEnum):
+    SAME = auto()
+    DIFFERS = auto()
+    REMOVED = auto()
+    ADDED = auto()
+    ABSENT = auto()
+
+
+class CredentialState(StrEnum):
+    ABSENT = auto()
+    BROKEN = auto()
+    EXPIRED = auto()
+    UNKNOWN_SIGNER = auto()
+    TRUSTED = auto()
+    REMOTE = auto()
+
+
+class AiUse(StrEnum):
+    UNDECLARED = auto()
+    PARTIAL = auto()
+    WHOLE = auto()
 
 
 class Stage(StrEnum):
@@ -100,7 +146,105 @@ class Model:
 
 
 @dataclass(frozen=True)
-class CheckResult:
+class Record:
+    id: str
+    index: int
+    sha256: str
+    size: int
+    media_type: MediaType
+    signed_at: str
+    key: str
+    publisher: str | None
+    """The key's name on the reader's trust list."""
+    verdict: Verdict
+    model_version: str
+    caption: str | None
+    credit: str | None
+    parent: str | None
+    override: str | None
+
+
+@dataclass(frozen=True)
+class Revocation:
+    time: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Anchor:
+    state: AnchorState
+    chain_id: int
+    contract: str
+    transaction: str
+    block: int | None
+    time: str | None
+
+
+@dataclass(frozen=True)
+class Change:
+    kind: ChangeKind
+    box: Box | None
+    start: float | None = None
+    end: float | None = None
+
+
+@dataclass(frozen=True)
+class Match:
+    box: Box
+    """Where the original lies in this file."""
+    shown: float
+    """The share of the original's area that this file shows."""
+    mirrored: bool
+    changes: list[Change]
+    start: float | None = None
+    """In the original's seconds, where a change's are in this file's."""
+    end: float | None = None
+    sound: Sound | None = None
+    side_by_side: bytes | None = None
+    """A JPEG, if the call asked to explain."""
+
+
+@dataclass(frozen=True)
+class LedgerHead:
+    key: str
+    checkpoint: str
+
+
+@dataclass(frozen=True)
+class Provenance:
+    status: Status
+    record: Record | None = None
+    """Of these bytes or, if there is a match, of their original."""
+    revocation: Revocation | None = None
+    anchor: Anchor | None = None
+    match: Match | None = None
+    ledger: LedgerHead | None = None
+
+
+@dataclass(frozen=True)
+class Credentials:
+    state: CredentialState
+    signer: str | None
+    signed_at: str | None
+    ai_use: AiUse
+    ai_use_signed: bool
+    source_types: list[str]
+    problems: list[str]
+
+
+@dataclass(frozen=True)
+class Result:
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return asdict(self, dict_factory=lambda pairs: {k: _jsonable(v) for k, v in pairs})
+
+
+def _jsonable(value: object) -> object:
+    return base64.b64encode(value).decode() if isinstance(value, bytes) else value
+
+
+@dataclass(frozen=True)
+class CheckResult(Result):
     file: str | None
     sha256: str
     media_type: MediaType
@@ -112,7 +256,60 @@ class CheckResult:
     checks: list[Check]
     coverage: Coverage
     model: Model
+    provenance: Provenance
+    credentials: Credentials
 
-    def to_dict(self) -> dict[str, Any]:
-        """What `vouchdesk check --json` prints."""
-        return asdict(self)
+
+@dataclass(frozen=True)
+class VerifyResult(Result):
+    file: str | None
+    sha256: str
+    media_type: MediaType
+    summary: str
+    reasons: list[str]
+    provenance: Provenance
+    credentials: Credentials | None
+    """None when a receipt is verified offline."""
+    receipt: str | None
+
+
+@dataclass(frozen=True)
+class CredentialedCopy:
+    record: Record
+    receipt: str
+
+
+@dataclass(frozen=True)
+class SignResult(Result):
+    file: str | None
+    sha256: str
+    media_type: MediaType
+    created: bool
+    """False if the file was signed already."""
+    summary: str
+    provenance: Provenance
+    receipt: str
+    credentialed_copy: CredentialedCopy | None
+
+
+@dataclass(frozen=True)
+class RevokeResult(Result):
+    file: str | None
+    sha256: str
+    summary: str
+    provenance: Provenance
+
+
+@dataclass(frozen=True)
+class LedgerInfo(Result):
+    entries: int
+    ledger: LedgerHead | None
+    public_keys: str
+    """PEM, as `verify_receipt` and a partner's trust list take it."""
+
+
+@dataclass(frozen=True)
+class AuditResult(Result):
+    entries: int
+    checkpoints: int
+    problems: list[str]

@@ -22,6 +22,8 @@ STATUS_OF: dict[type[errors.VouchdeskError], grpc.StatusCode] = {
     errors.OverloadedError: grpc.StatusCode.RESOURCE_EXHAUSTED,
     errors.UnavailableError: grpc.StatusCode.UNAVAILABLE,
     errors.DeadlineError: grpc.StatusCode.DEADLINE_EXCEEDED,
+    errors.RefusedError: grpc.StatusCode.FAILED_PRECONDITION,
+    errors.ProofError: grpc.StatusCode.ABORTED,
     errors.ServerError: grpc.StatusCode.INTERNAL,
 }
 _ERROR_OF = {status: error for error, status in STATUS_OF.items()} | {

@@ -1,5 +1,6 @@
 """Run every check over one decode of a file."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import BinaryIO
 
@@ -10,7 +11,7 @@ from vouchdesk_models.media.decode import open_media
 from vouchdesk_models.media.limits import Limits
 from vouchdesk_models.media.mtcnn import FaceDetector
 from vouchdesk_models.media.source import Coverage, MediaType, Pulse
-from vouchdesk_models.media.tracks import moments
+from vouchdesk_models.media.tracks import Moment, moments
 
 
 @dataclass(frozen=True)
@@ -29,11 +30,17 @@ class Analyser:
         self._limits = limits or Limits()
         self._detector = FaceDetector()
 
-    def analyse(self, file: BinaryIO, pulse: Pulse = lambda _: None) -> Analysis:
+    def analyse(
+        self,
+        file: BinaryIO,
+        pulse: Pulse = lambda _: None,
+        onlookers: Sequence[Callable[[Moment], None]] = (),
+    ) -> Analysis:
+        """`onlookers` share the decode with the checks."""
         with open_media(file, self._limits) as source:
             examinations = [check.begin(source.media_type) for check in self._checks]
             for moment in moments(source, self._detector, self._limits, pulse):
-                for examination in examinations:
-                    examination.observe(moment)
+                for observe in (*(e.observe for e in examinations), *onlookers):
+                    observe(moment)
         findings = [examination.conclude() for examination in examinations]
         return Analysis(source.media_type, source.coverage, findings)

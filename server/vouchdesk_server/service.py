@@ -1,92 +1,253 @@
 """The one core service. The CLI and the gRPC server are thin shells over it."""
 
-import hashlib
-import io
-from typing import BinaryIO, cast
+import os
+import re
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import BinaryIO
 
-from vouchdesk import errors, results
-from vouchdesk_models import errors as model_errors
-from vouchdesk_models.analyser import Analyser, Analysis
+from vouchdesk import results
+from vouchdesk.errors import RefusedError
+from vouchdesk.payload import sha256_of
+from vouchdesk.proofs.text import require_text
+from vouchdesk_models.analyser import Analyser
 from vouchdesk_models.checks import load_checks
-from vouchdesk_models.checks.base import Finding, Region
+from vouchdesk_models.media.decode import open_media
 from vouchdesk_models.media.source import Pulse
+from vouchdesk_models.media.tracks import Moment
 from vouchdesk_models.pack import Pack
+from vouchdesk_provenance.claim import Claim
+from vouchdesk_provenance.credentials.reader import read_credentials
+from vouchdesk_provenance.matching import sound
+from vouchdesk_provenance.matching.keyframes import Recorder
+from vouchdesk_provenance.matching.references import Original
+from vouchdesk_server import findings, origin_reasons
+from vouchdesk_server.origins import Origins
 from vouchdesk_server.policy import decide
+from vouchdesk_server.reading import Footage, media_errors
 from vouchdesk_server.settings import Settings
 
-_MOST_REGIONS = 5000  # keeps the longest result well inside one gRPC message
+
+def _carry_on(_: float) -> None:
+    """The pulse of work that nobody watches."""
+
+
+@dataclass(frozen=True)
+class Signing:
+    """What a caller may add to a record."""
+
+    caption: str | None = None
+    credit: str | None = None
+    parent: str | None = None
+    override: str | None = None
+
+
+_NOTHING = Signing()
 
 
 class Service:
-    """Safe to share between threads."""
+    """Safe to share between threads.
+
+    Files must be seekable. Pass a file's `sha256` only if it was computed from its bytes.
+    """
 
     def __init__(self, settings: Settings) -> None:
-        pack = Pack(settings.pack)
-        self.model = results.Model(pack.manifest.version, pack.sha256)
-        self._limits = settings.limits
-        self._analyser = Analyser(load_checks(pack), settings.limits)
+        self._settings, self._limits = settings, settings.limits
+        self._origins = Origins(settings)
+        self._loading = threading.Lock()
+        self._models: tuple[Analyser, results.Model] | None = None
+
+    def load_models(self) -> tuple[Analyser, results.Model]:
+        """Verifying needs none, so they load on first use."""
+        with self._loading:
+            if self._models is None:
+                pack = Pack(self._settings.pack)
+                model = results.Model(pack.manifest.version, pack.sha256)
+                self._models = Analyser(load_checks(pack), self._limits), model
+            return self._models
 
     def admit_size(self, size: int) -> None:
         """Refuse a file that is too large before any of it is read."""
-        try:
+        with media_errors():
             self._limits.admit_bytes(size)
-        except model_errors.MediaError as error:
-            raise errors.MediaError(str(error), error.code) from error
 
     def check(
-        self, file: BinaryIO, sha256: str | None = None, pulse: Pulse = lambda _: None
+        self,
+        file: BinaryIO,
+        sha256: str | None = None,
+        pulse: Pulse = _carry_on,
+        explain: bool = False,
+        onlookers: Sequence[Callable[[Moment], None]] = (),
     ) -> results.CheckResult:
-        """Judge a seekable file. Pass `sha256` only if it was computed from these bytes."""
-        try:
-            analysis = self._analyser.analyse(file, pulse)
-        except model_errors.MediaError as error:
-            raise errors.MediaError(str(error), error.code) from error
-        decision, seen = decide(analysis), analysis.coverage
+        analyser, model = self.load_models()
+        sha256 = sha256 or self._hash(file)
+        origin = self._origins.exact(sha256)
+        tracer = self._origins.tracer(origin)
+        if tracer:
+            onlookers = [
+                *onlookers,
+                lambda seen: tracer.observe(seen.run.frames[0], seen.run.second),
+            ]
+        with media_errors():
+            analysis = analyser.analyse(file, pulse, onlookers)
+            if tracer:
+                footage = Footage(file, self._limits, pulse)
+                traced = tracer.conclude(footage, analysis.coverage.seconds_decoded, explain)
+                origin = self._origins.derived(origin, traced)
+        credentials = read_credentials(file, self._origins.places.trust)
+        decision = decide(analysis, origin.provenance, credentials)
         return results.CheckResult(
             file=None,
-            sha256=sha256 or _hash(file),
+            sha256=sha256,
             media_type=results.MediaType(analysis.media_type),
             verdict=decision.verdict,
-            score=_rounded(decision.score),
+            score=findings.rounded(decision.score),
             summary=decision.summary,
             reasons=decision.reasons,
-            checks=[_check(finding, analysis) for finding in analysis.findings],
-            coverage=results.Coverage(
-                seen.width,
-                seen.height,
-                _rounded(seen.duration),
-                _rounded(seen.seconds_decoded),
-                seen.frames_sampled,
-                seen.gaps,
-            ),
-            model=self.model,
+            checks=[findings.as_check(finding, analysis) for finding in analysis.findings],
+            coverage=findings.as_coverage(analysis),
+            model=model,
+            provenance=origin.provenance,
+            credentials=credentials,
         )
 
+    def verify(
+        self,
+        file: BinaryIO,
+        sha256: str | None = None,
+        pulse: Pulse = _carry_on,
+        explain: bool = False,
+        receipt: str | None = None,
+    ) -> results.VerifyResult:
+        sha256 = sha256 or self._hash(file)
+        origin = self._origins.exact(sha256, receipt)
+        if record := origin.provenance.record:
+            media_type = record.media_type
+        else:
+            tracer = self._origins.tracer(origin)
+            with media_errors():
+                with open_media(file, self._limits) as source:
+                    media_type = results.MediaType(source.media_type)
+                    if tracer:
+                        for run in source.runs(pulse):
+                            tracer.observe(run.frames[0], run.second)
+                if tracer:
+                    footage = Footage(file, self._limits, pulse)
+                    traced = tracer.conclude(footage, source.coverage.seconds_decoded, explain)
+                    origin = self._origins.derived(origin, traced)
+        credentials = read_credentials(file, self._origins.places.trust)
+        reasons = origin_reasons.details(origin.provenance, credentials)
+        return results.VerifyResult(
+            file=None,
+            sha256=sha256,
+            media_type=media_type,
+            summary=origin_reasons.headline(origin.provenance),
+            reasons=[*reasons, *filter(None, [origin.note])],
+            provenance=origin.provenance,
+            credentials=credentials,
+            receipt=origin.receipt,
+        )
 
-def _hash(file: BinaryIO) -> str:
-    file.seek(0)
-    return hashlib.file_digest(cast(io.BufferedReader, file), "sha256").hexdigest()
+    def sign(
+        self,
+        file: BinaryIO,
+        sha256: str | None = None,
+        pulse: Pulse = _carry_on,
+        said: Signing = _NOTHING,
+        c2pa_to: BinaryIO | None = None,
+    ) -> results.SignResult:
+        """`c2pa_to` is an empty file, open for reading too, that receives a credentialed copy."""
+        require_text(**vars(said))
+        recorder = Recorder()
+
+        def record(seen: Moment) -> None:
+            sizes = [sighting.faces[0].size for sighting in seen.sightings]
+            recorder.observe(seen.run.frames, seen.run.second, sizes)
+
+        keep = self._settings.keep_references
+        checked = self.check(file, sha256, pulse, onlookers=[record] if keep else [])
+        fake = checked.verdict == "likely_fake"
+        if fake and said.override is None and not self._origins.is_own(checked.provenance):
+            raise RefusedError(
+                f"Not signed. {checked.summary} To sign it all the same, give a reason with --override.",
+                "likely_fake",
+            )
+        claim = Claim(
+            checked.sha256,
+            file.seek(0, os.SEEK_END),
+            checked.media_type.value,
+            checked.verdict.value,
+            checked.model.version,
+            **vars(replace(said, parent=said.parent and _digest(said.parent))),
+        )
+        claims = [claim, self._credentialed(file, claim, c2pa_to)] if c2pa_to else [claim]
+        heard = b""
+        if keep and checked.media_type == "video":
+            with media_errors():
+                heard = sound.outline(Footage(file, self._limits, pulse).sound(sound.RATE))
+        keyframes = list(recorder.keyframes())
+        pulse(1)  # the last chance to cancel
+        created = self._origins.registry.sign(claims)[0]
+        if keyframes:
+            original = Original(claim.sha256, checked.coverage.seconds_decoded, heard)
+            self._origins.references.add([(original, keyframes)])
+        signed, *copies = (self._origins.exact(each.sha256) for each in claims)
+        made = [
+            results.CredentialedCopy(c.provenance.record, c.receipt)
+            for c in copies
+            if c.provenance.record and c.receipt
+        ]
+        return results.SignResult(
+            file=None,
+            sha256=claim.sha256,
+            media_type=checked.media_type,
+            created=created,
+            summary=origin_reasons.headline(signed.provenance),
+            provenance=signed.provenance,
+            receipt=signed.receipt or "",
+            credentialed_copy=made[0] if made else None,
+        )
+
+    def revoke(self, sha256: str, reason: str) -> results.RevokeResult:
+        sha256 = _digest(sha256)
+        self._origins.registry.withdraw(sha256, reason)
+        provenance = self._origins.exact(sha256).provenance
+        return results.RevokeResult(None, sha256, origin_reasons.headline(provenance), provenance)
+
+    def ledger(self) -> results.LedgerInfo:
+        return self._origins.registry.describe()
+
+    def audit(self) -> results.AuditResult:
+        registry = self._origins.registry
+        report = registry.audit()
+        if self._settings.anchor.rpc_url:
+            from vouchdesk_provenance.anchoring.anchorer import Anchorer
+
+            report.problems.extend(Anchorer(registry, self._settings.anchor).audit())
+        return report
+
+    def prove_consistency(self, old_size: int, new_size: int) -> list[bytes]:
+        with self._origins.registry.ledger.reading() as log:
+            return log.consistency_proof(old_size, new_size)
+
+    def _hash(self, file: BinaryIO) -> str:
+        self.admit_size(file.seek(0, os.SEEK_END))
+        return sha256_of(file)
+
+    def _credentialed(self, file: BinaryIO, claim: Claim, target: BinaryIO) -> Claim:
+        from vouchdesk_provenance.credentials.signer import load_signer
+        from vouchdesk_provenance.credentials.writer import write_credentials
+
+        with media_errors(), open_media(file, self._limits) as source:
+            mime = source.mime
+        signer = load_signer(self._settings.c2pa, self._origins.registry)
+        write_credentials(file, mime, target, claim, signer)
+        size = target.seek(0, os.SEEK_END)
+        return replace(claim, sha256=sha256_of(target), size=size, parent=claim.sha256)
 
 
-def _rounded(value: float | None) -> float | None:
-    return None if value is None else round(value, 4)
-
-
-def _check(finding: Finding, analysis: Analysis) -> results.Check:
-    rate = finding.calibration.error_rates.get(analysis.media_type)  # type: ignore[arg-type]
-    regions = sorted(finding.regions, key=lambda region: -(region.score or 0))[:_MOST_REGIONS]
-    return results.Check(
-        name=finding.name,
-        score=_rounded(finding.score),
-        threshold=round(finding.calibration.threshold, 4),
-        advisory=finding.calibration.advisory,
-        skipped=finding.skipped,
-        error_rate=results.ErrorRate(**rate.model_dump()) if rate else None,
-        regions=[_region(region) for region in sorted(regions, key=lambda region: region.id)],
-        seconds=[results.Second(s.second, round(s.score, 4), s.region) for s in finding.seconds],
-    )
-
-
-def _region(region: Region) -> results.Region:
-    times = (round(second, 3) for second in (region.second, region.start, region.end))
-    return results.Region(region.id, results.Box(*region.box), _rounded(region.score), *times)
+def _digest(text: str) -> str:
+    if not re.fullmatch("[0-9a-fA-F]{64}", text):
+        raise RefusedError("A SHA-256 has 64 hexadecimal digits.", "bad_hash")
+    return text.lower()

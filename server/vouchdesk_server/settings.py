@@ -3,10 +3,9 @@
 import os
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from platformdirs import user_data_path
-from pydantic import AfterValidator, Field, ValidationError
+from pydantic import AfterValidator, Field, SecretStr, ValidationError
 from pydantic_settings import (
     BaseSettings,
     InitSettingsSource,
@@ -14,34 +13,19 @@ from pydantic_settings import (
     SettingsConfigDict,
 )
 
-from vouchdesk.errors import VouchdeskError
+from vouchdesk.errors import SettingsError
+from vouchdesk.home import home
 from vouchdesk_models.media.limits import Limits
 from vouchdesk_models.pack import SHIPPED
 from vouchdesk_models.parallel import cores
+from vouchdesk_provenance.anchoring.policy import AnchorPolicy
+from vouchdesk_provenance.credentials.policy import CredentialPolicy
+from vouchdesk_provenance.places import Places
+
+if TYPE_CHECKING:
+    from vouchdesk_provenance.registry import Registry
 
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
-
-
-class SettingsError(VouchdeskError):
-    code = "bad_settings"
-
-
-def home() -> Path:
-    named = os.environ.get("VOUCHDESK_HOME")
-    return Path(named).expanduser() if named else user_data_path("vouchdesk", appauthor=False)
-
-
-def state_folder(name: str) -> Path:
-    """A folder in VOUCHDESK_HOME, created on first use for its owner alone."""
-    folder = home() / name
-    try:
-        home().mkdir(0o700, parents=True, exist_ok=True)
-        folder.mkdir(0o700, exist_ok=True)
-    except OSError as error:
-        raise SettingsError(
-            f"{folder} cannot be created: {error.strerror}. Set VOUCHDESK_HOME elsewhere."
-        ) from error
-    return folder
 
 
 class Settings(BaseSettings):
@@ -57,6 +41,20 @@ class Settings(BaseSettings):
     upload_idle_seconds: float = Field(60, gt=0)
     shutdown_grace_seconds: float = Field(30, ge=0)
     limits: Limits = Limits()
+    ledger_url: SecretStr | None = None
+    key_passphrase: SecretStr | None = None
+    keep_references: bool = True
+    anchor: AnchorPolicy = AnchorPolicy()
+    c2pa: CredentialPolicy = CredentialPolicy()
+
+    @property
+    def places(self) -> Places:
+        return Places(home(), _revealed(self.ledger_url))
+
+    def registry(self) -> "Registry":
+        from vouchdesk_provenance.registry import Registry
+
+        return Registry(self.places, _revealed(self.key_passphrase))
 
     @classmethod
     def settings_customise_sources(
@@ -68,6 +66,10 @@ class Settings(BaseSettings):
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         return init_settings, env_settings, InitSettingsSource(settings_cls, _from_file())
+
+
+def _revealed(secret: SecretStr | None) -> str | None:
+    return secret.get_secret_value() if secret else None
 
 
 def load_settings(**flags: Any) -> Settings:

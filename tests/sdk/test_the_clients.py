@@ -13,7 +13,7 @@ import pytest
 from footage import genuine_clip, picture, portrait, slow_clip
 from servers import serving
 from vouchdesk import AsyncClient, Client, DeadlineError, MediaError, UnavailableError, results
-from vouchdesk.v1 import check_pb2, upload_pb2
+from vouchdesk.v1 import check_pb2, evidence_pb2, provenance_pb2, upload_pb2
 
 PHOTO = picture(portrait(), "JPEG", quality=92)
 
@@ -152,10 +152,10 @@ def test_a_client_made_before_a_fork_works_in_every_process(server, tmp_path, ki
 
 
 def test_results_mirror_the_schema():
-    files = (check_pb2.DESCRIPTOR, upload_pb2.DESCRIPTOR)
+    files = [module.DESCRIPTOR for module in (check_pb2, evidence_pb2, provenance_pb2, upload_pb2)]
     messages = {name: m for file in files for name, m in file.message_types_by_name.items()}
     mirrored = [kind for kind in vars(results).values() if dataclasses.is_dataclass(kind)]
     assert results.CheckResult in mirrored
-    for kind in mirrored:
+    for kind in set(mirrored) - {results.Result}:
         names = [field.name for field in dataclasses.fields(kind)]
         assert names == [field.name for field in messages[kind.__name__].fields]

@@ -2,11 +2,32 @@ import math
 
 import pytest
 
+from vouchdesk import results as r
 from vouchdesk_models.analyser import Analysis
 from vouchdesk_models.checks.base import Finding, Region, Second
 from vouchdesk_models.media.source import Coverage
 from vouchdesk_models.pack import Calibration
-from vouchdesk_server.policy import decide
+from vouchdesk_server import policy
+
+UNKNOWN = r.Provenance(r.Status.UNKNOWN)
+WITHDRAWN = r.Revocation("2027-01-01", "Staged")
+
+
+def credentials(state="absent", use="undeclared", signed=False):
+    return r.Credentials(r.CredentialState(state), None, None, r.AiUse(use), signed, [], [])
+
+
+def signed(status, *changes, verdict="no_evidence", override=None, revocation=None):
+    facts = ("id", 0, "hash", 1, "video", "2027-01-01", "key", "Desk", verdict, "1")
+    match = r.Match(r.Box(0, 0, 9, 9), 1, False, [r.Change(kind, None) for kind in changes])
+    record = r.Record(*facts, None, None, None, override)
+    return r.Provenance(
+        status, record, revocation, None, match if status in ("copy", "altered") else None
+    )
+
+
+def decide(evidence, provenance=UNKNOWN, declared=None):
+    return policy.decide(evidence, provenance, declared or credentials())
 
 
 def analysis(score, advisory=False, gaps=(), **more):
@@ -35,6 +56,40 @@ def test_the_first_rule_that_applies_decides(evidence, verdict, words):
     assert decision.verdict == verdict
     assert words in decision.summary
     assert set(evidence.coverage.gaps) <= set(decision.reasons)
+
+
+@pytest.mark.parametrize(
+    ("score", "provenance", "declared", "verdict"),
+    [
+        (0.1, signed("verified"), credentials("expired", "whole", True), "likely_fake"),
+        (0.1, UNKNOWN, credentials("broken", "whole"), "inconclusive"),
+        (0.1, UNKNOWN, credentials("trusted", "partial", True), "inconclusive"),
+        (0.1, UNKNOWN, credentials("broken"), "inconclusive"),
+        (0.1, UNKNOWN, credentials("remote"), "no_evidence"),
+        (0.1, signed("altered", "area", "face_replaced"), None, "likely_fake"),
+        (0.1, signed("altered", "face_replaced", verdict="likely_fake"), None, "inconclusive"),
+        (0.1, signed("altered", "face_replaced", revocation=WITHDRAWN), None, "inconclusive"),
+        (0.1, signed("altered", "face_edited", "area", "sound"), None, "inconclusive"),
+        (0.1, signed("revoked", revocation=WITHDRAWN), None, "inconclusive"),
+        (0.1, signed("copy"), None, "no_evidence"),
+        (0.1, signed("verified"), None, "no_evidence"),
+        (0.95, signed("verified"), None, "inconclusive"),
+        (0.95, signed("untrusted"), None, "likely_fake"),
+        (0.95, signed("copy"), None, "likely_fake"),
+        (0.95, signed("revoked", revocation=WITHDRAWN), None, "likely_fake"),
+    ],
+)
+def test_signatures_and_credentials_are_weighed_with_the_score(
+    score, provenance, declared, verdict
+):
+    assert decide(analysis(score), provenance, declared).verdict == verdict
+
+
+def test_the_signers_note_is_shown_when_it_overrules_the_detector():
+    assert (
+        '"A stage mask"'
+        in decide(analysis(0.95), signed("verified", override="A stage mask")).summary
+    )
 
 
 def test_reasons_name_the_suspect_faces_and_moments():

@@ -22,40 +22,35 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from vouchdesk.v1 import evidence_pb2 as vouchdesk_dot_v1_dot_evidence__pb2
 from vouchdesk.v1 import upload_pb2 as vouchdesk_dot_v1_dot_upload__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18vouchdesk/v1/check.proto\x12\x0cvouchdesk.v1\x1a\x19vouchdesk/v1/upload.proto\"8\n\x0c\x43heckRequest\x12(\n\x06upload\x18\x01 \x01(\x0b\x32\x18.vouchdesk.v1.UploadPart\"q\n\rCheckResponse\x12*\n\x08progress\x18\x01 \x01(\x0b\x32\x16.vouchdesk.v1.ProgressH\x00\x12+\n\x06result\x18\x02 \x01(\x0b\x32\x19.vouchdesk.v1.CheckResultH\x00\x42\x07\n\x05\x65vent\"\xc1\x02\n\x0b\x43heckResult\x12\x11\n\x04\x66ile\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x0e\n\x06sha256\x18\x02 \x01(\t\x12+\n\nmedia_type\x18\x03 \x01(\x0e\x32\x17.vouchdesk.v1.MediaType\x12&\n\x07verdict\x18\x04 \x01(\x0e\x32\x15.vouchdesk.v1.Verdict\x12\x12\n\x05score\x18\x05 \x01(\x01H\x01\x88\x01\x01\x12\x0f\n\x07summary\x18\x06 \x01(\t\x12\x0f\n\x07reasons\x18\x07 \x03(\t\x12#\n\x06\x63hecks\x18\x08 \x03(\x0b\x32\x13.vouchdesk.v1.Check\x12(\n\x08\x63overage\x18\t \x01(\x0b\x32\x16.vouchdesk.v1.Coverage\x12\"\n\x05model\x18\n \x01(\x0b\x32\x13.vouchdesk.v1.ModelB\x07\n\x05_fileB\x08\n\x06_score\"\xf5\x01\n\x05\x43heck\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\x05score\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x11\n\tthreshold\x18\x03 \x01(\x01\x12\x10\n\x08\x61\x64visory\x18\x04 \x01(\x08\x12\x14\n\x07skipped\x18\x05 \x01(\tH\x01\x88\x01\x01\x12+\n\nerror_rate\x18\x06 \x01(\x0b\x32\x17.vouchdesk.v1.ErrorRate\x12%\n\x07regions\x18\x07 \x03(\x0b\x32\x14.vouchdesk.v1.Region\x12%\n\x07seconds\x18\x08 \x03(\x0b\x32\x14.vouchdesk.v1.SecondB\x08\n\x06_scoreB\n\n\x08_skipped\"v\n\tErrorRate\x12\x18\n\x10\x66\x61lse_alarm_rate\x18\x01 \x01(\x01\x12\x15\n\rgenuine_files\x18\x02 \x01(\r\x12\x16\n\tmiss_rate\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x12\n\nfake_files\x18\x04 \x01(\rB\x0c\n\n_miss_rate\"~\n\x06Region\x12\n\n\x02id\x18\x01 \x01(\r\x12\x1e\n\x03\x62ox\x18\x02 \x01(\x0b\x32\x11.vouchdesk.v1.Box\x12\x12\n\x05score\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x0e\n\x06second\x18\x04 \x01(\x01\x12\r\n\x05start\x18\x05 \x01(\x01\x12\x0b\n\x03\x65nd\x18\x06 \x01(\x01\x42\x08\n\x06_score\"?\n\x03\x42ox\x12\x0c\n\x04left\x18\x01 \x01(\r\x12\x0b\n\x03top\x18\x02 \x01(\r\x12\r\n\x05width\x18\x03 \x01(\r\x12\x0e\n\x06height\x18\x04 \x01(\r\"7\n\x06Second\x12\x0e\n\x06second\x18\x01 \x01(\r\x12\r\n\x05score\x18\x02 \x01(\x01\x12\x0e\n\x06region\x18\x03 \x01(\r\"\xa5\x01\n\x08\x43overage\x12\r\n\x05width\x18\x01 \x01(\r\x12\x0e\n\x06height\x18\x02 \x01(\r\x12\x15\n\x08\x64uration\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x1c\n\x0fseconds_decoded\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12\x16\n\x0e\x66rames_sampled\x18\x05 \x01(\r\x12\x0c\n\x04gaps\x18\x06 \x03(\tB\x0b\n\t_durationB\x12\n\x10_seconds_decoded\"(\n\x05Model\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x0e\n\x06sha256\x18\x02 \x01(\t*~\n\tMediaType\x12\x1a\n\x16MEDIA_TYPE_UNSPECIFIED\x10\x00\x12\x14\n\x10MEDIA_TYPE_IMAGE\x10\x01\x12\x14\n\x10MEDIA_TYPE_VIDEO\x10\x02\x12\x14\n\x10MEDIA_TYPE_AUDIO\x10\x03\x12\x13\n\x0fMEDIA_TYPE_TEXT\x10\x04*n\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x17\n\x13VERDICT_LIKELY_FAKE\x10\x01\x12\x18\n\x14VERDICT_INCONCLUSIVE\x10\x02\x12\x17\n\x13VERDICT_NO_EVIDENCE\x10\x03\x32T\n\x0c\x43heckService\x12\x44\n\x05\x43heck\x12\x1a.vouchdesk.v1.CheckRequest\x1a\x1b.vouchdesk.v1.CheckResponse(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18vouchdesk/v1/check.proto\x12\x0cvouchdesk.v1\x1a\x1bvouchdesk/v1/evidence.proto\x1a\x19vouchdesk/v1/upload.proto\"I\n\x0c\x43heckRequest\x12(\n\x06upload\x18\x01 \x01(\x0b\x32\x18.vouchdesk.v1.UploadPart\x12\x0f\n\x07\x65xplain\x18\x02 \x01(\x08\"q\n\rCheckResponse\x12*\n\x08progress\x18\x01 \x01(\x0b\x32\x16.vouchdesk.v1.ProgressH\x00\x12+\n\x06result\x18\x02 \x01(\x0b\x32\x19.vouchdesk.v1.CheckResultH\x00\x42\x07\n\x05\x65vent\"\x9f\x03\n\x0b\x43heckResult\x12\x11\n\x04\x66ile\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x0e\n\x06sha256\x18\x02 \x01(\t\x12+\n\nmedia_type\x18\x03 \x01(\x0e\x32\x17.vouchdesk.v1.MediaType\x12&\n\x07verdict\x18\x04 \x01(\x0e\x32\x15.vouchdesk.v1.Verdict\x12\x12\n\x05score\x18\x05 \x01(\x01H\x01\x88\x01\x01\x12\x0f\n\x07summary\x18\x06 \x01(\t\x12\x0f\n\x07reasons\x18\x07 \x03(\t\x12#\n\x06\x63hecks\x18\x08 \x03(\x0b\x32\x13.vouchdesk.v1.Check\x12(\n\x08\x63overage\x18\t \x01(\x0b\x32\x16.vouchdesk.v1.Coverage\x12\"\n\x05model\x18\n \x01(\x0b\x32\x13.vouchdesk.v1.Model\x12,\n\nprovenance\x18\x0b \x01(\x0b\x32\x18.vouchdesk.v1.Provenance\x12.\n\x0b\x63redentials\x18\x0c \x01(\x0b\x32\x19.vouchdesk.v1.CredentialsB\x07\n\x05_fileB\x08\n\x06_score\"\xf5\x01\n\x05\x43heck\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\x05score\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x11\n\tthreshold\x18\x03 \x01(\x01\x12\x10\n\x08\x61\x64visory\x18\x04 \x01(\x08\x12\x14\n\x07skipped\x18\x05 \x01(\tH\x01\x88\x01\x01\x12+\n\nerror_rate\x18\x06 \x01(\x0b\x32\x17.vouchdesk.v1.ErrorRate\x12%\n\x07regions\x18\x07 \x03(\x0b\x32\x14.vouchdesk.v1.Region\x12%\n\x07seconds\x18\x08 \x03(\x0b\x32\x14.vouchdesk.v1.SecondB\x08\n\x06_scoreB\n\n\x08_skipped\"v\n\tErrorRate\x12\x18\n\x10\x66\x61lse_alarm_rate\x18\x01 \x01(\x01\x12\x15\n\rgenuine_files\x18\x02 \x01(\r\x12\x16\n\tmiss_rate\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x12\n\nfake_files\x18\x04 \x01(\rB\x0c\n\n_miss_rate\"~\n\x06Region\x12\n\n\x02id\x18\x01 \x01(\r\x12\x1e\n\x03\x62ox\x18\x02 \x01(\x0b\x32\x11.vouchdesk.v1.Box\x12\x12\n\x05score\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x0e\n\x06second\x18\x04 \x01(\x01\x12\r\n\x05start\x18\x05 \x01(\x01\x12\x0b\n\x03\x65nd\x18\x06 \x01(\x01\x42\x08\n\x06_score\"7\n\x06Second\x12\x0e\n\x06second\x18\x01 \x01(\r\x12\r\n\x05score\x18\x02 \x01(\x01\x12\x0e\n\x06region\x18\x03 \x01(\r\"\xa5\x01\n\x08\x43overage\x12\r\n\x05width\x18\x01 \x01(\r\x12\x0e\n\x06height\x18\x02 \x01(\r\x12\x15\n\x08\x64uration\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x1c\n\x0fseconds_decoded\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12\x16\n\x0e\x66rames_sampled\x18\x05 \x01(\r\x12\x0c\n\x04gaps\x18\x06 \x03(\tB\x0b\n\t_durationB\x12\n\x10_seconds_decoded\"(\n\x05Model\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x0e\n\x06sha256\x18\x02 \x01(\t2T\n\x0c\x43heckService\x12\x44\n\x05\x43heck\x12\x1a.vouchdesk.v1.CheckRequest\x1a\x1b.vouchdesk.v1.CheckResponse(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'vouchdesk.v1.check_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_MEDIATYPE']._serialized_start=1394
-  _globals['_MEDIATYPE']._serialized_end=1520
-  _globals['_VERDICT']._serialized_start=1522
-  _globals['_VERDICT']._serialized_end=1632
-  _globals['_CHECKREQUEST']._serialized_start=69
-  _globals['_CHECKREQUEST']._serialized_end=125
-  _globals['_CHECKRESPONSE']._serialized_start=127
-  _globals['_CHECKRESPONSE']._serialized_end=240
-  _globals['_CHECKRESULT']._serialized_start=243
-  _globals['_CHECKRESULT']._serialized_end=564
-  _globals['_CHECK']._serialized_start=567
-  _globals['_CHECK']._serialized_end=812
-  _globals['_ERRORRATE']._serialized_start=814
-  _globals['_ERRORRATE']._serialized_end=932
-  _globals['_REGION']._serialized_start=934
-  _globals['_REGION']._serialized_end=1060
-  _globals['_BOX']._serialized_start=1062
-  _globals['_BOX']._serialized_end=1125
-  _globals['_SECOND']._serialized_start=1127
-  _globals['_SECOND']._serialized_end=1182
-  _globals['_COVERAGE']._serialized_start=1185
-  _globals['_COVERAGE']._serialized_end=1350
-  _globals['_MODEL']._serialized_start=1352
-  _globals['_MODEL']._serialized_end=1392
-  _globals['_CHECKSERVICE']._serialized_start=1634
-  _globals['_CHECKSERVICE']._serialized_end=1718
+  _globals['_CHECKREQUEST']._serialized_start=98
+  _globals['_CHECKREQUEST']._serialized_end=171
+  _globals['_CHECKRESPONSE']._serialized_start=173
+  _globals['_CHECKRESPONSE']._serialized_end=286
+  _globals['_CHECKRESULT']._serialized_start=289
+  _globals['_CHECKRESULT']._serialized_end=704
+  _globals['_CHECK']._serialized_start=707
+  _globals['_CHECK']._serialized_end=952
+  _globals['_ERRORRATE']._serialized_start=954
+  _globals['_ERRORRATE']._serialized_end=1072
+  _globals['_REGION']._serialized_start=1074
+  _globals['_REGION']._serialized_end=1200
+  _globals['_SECOND']._serialized_start=1202
+  _globals['_SECOND']._serialized_end=1257
+  _globals['_COVERAGE']._serialized_start=1260
+  _globals['_COVERAGE']._serialized_end=1425
+  _globals['_MODEL']._serialized_start=1427
+  _globals['_MODEL']._serialized_end=1467
+  _globals['_CHECKSERVICE']._serialized_start=1469
+  _globals['_CHECKSERVICE']._serialized_end=1553
 # @@protoc_insertion_point(module_scope)

@@ -7,73 +7,31 @@ import builtins
 import collections.abc
 import google.protobuf.descriptor
 import google.protobuf.internal.containers
-import google.protobuf.internal.enum_type_wrapper
 import google.protobuf.message
-import sys
 import typing
+import vouchdesk.v1.evidence_pb2
 import vouchdesk.v1.upload_pb2
 
-if sys.version_info >= (3, 10):
-    import typing as typing_extensions
-else:
-    import typing_extensions
-
 DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
-
-class _MediaType:
-    ValueType = typing.NewType("ValueType", builtins.int)
-    V: typing_extensions.TypeAlias = ValueType
-
-class _MediaTypeEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_MediaType.ValueType], builtins.type):
-    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
-    MEDIA_TYPE_UNSPECIFIED: _MediaType.ValueType  # 0
-    MEDIA_TYPE_IMAGE: _MediaType.ValueType  # 1
-    MEDIA_TYPE_VIDEO: _MediaType.ValueType  # 2
-    MEDIA_TYPE_AUDIO: _MediaType.ValueType  # 3
-    MEDIA_TYPE_TEXT: _MediaType.ValueType  # 4
-
-class MediaType(_MediaType, metaclass=_MediaTypeEnumTypeWrapper): ...
-
-MEDIA_TYPE_UNSPECIFIED: MediaType.ValueType  # 0
-MEDIA_TYPE_IMAGE: MediaType.ValueType  # 1
-MEDIA_TYPE_VIDEO: MediaType.ValueType  # 2
-MEDIA_TYPE_AUDIO: MediaType.ValueType  # 3
-MEDIA_TYPE_TEXT: MediaType.ValueType  # 4
-global___MediaType = MediaType
-
-class _Verdict:
-    ValueType = typing.NewType("ValueType", builtins.int)
-    V: typing_extensions.TypeAlias = ValueType
-
-class _VerdictEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_Verdict.ValueType], builtins.type):
-    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
-    VERDICT_UNSPECIFIED: _Verdict.ValueType  # 0
-    VERDICT_LIKELY_FAKE: _Verdict.ValueType  # 1
-    VERDICT_INCONCLUSIVE: _Verdict.ValueType  # 2
-    VERDICT_NO_EVIDENCE: _Verdict.ValueType  # 3
-
-class Verdict(_Verdict, metaclass=_VerdictEnumTypeWrapper): ...
-
-VERDICT_UNSPECIFIED: Verdict.ValueType  # 0
-VERDICT_LIKELY_FAKE: Verdict.ValueType  # 1
-VERDICT_INCONCLUSIVE: Verdict.ValueType  # 2
-VERDICT_NO_EVIDENCE: Verdict.ValueType  # 3
-global___Verdict = Verdict
 
 @typing.final
 class CheckRequest(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     UPLOAD_FIELD_NUMBER: builtins.int
+    EXPLAIN_FIELD_NUMBER: builtins.int
+    explain: builtins.bool
+    """Read from the first request. Adds a side-by-side picture to a match."""
     @property
     def upload(self) -> vouchdesk.v1.upload_pb2.UploadPart: ...
     def __init__(
         self,
         *,
         upload: vouchdesk.v1.upload_pb2.UploadPart | None = ...,
+        explain: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["upload", b"upload"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["upload", b"upload"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["explain", b"explain", "upload", b"upload"]) -> None: ...
 
 global___CheckRequest = CheckRequest
 
@@ -113,12 +71,14 @@ class CheckResult(google.protobuf.message.Message):
     CHECKS_FIELD_NUMBER: builtins.int
     COVERAGE_FIELD_NUMBER: builtins.int
     MODEL_FIELD_NUMBER: builtins.int
+    PROVENANCE_FIELD_NUMBER: builtins.int
+    CREDENTIALS_FIELD_NUMBER: builtins.int
     file: builtins.str
     """The path as given. The client fills it in, since the server never learns it."""
     sha256: builtins.str
     """Of the untouched bytes."""
-    media_type: global___MediaType.ValueType
-    verdict: global___Verdict.ValueType
+    media_type: vouchdesk.v1.evidence_pb2.MediaType.ValueType
+    verdict: vouchdesk.v1.evidence_pb2.Verdict.ValueType
     score: builtins.float
     """Calibrated probability of manipulation. Absent when no check could run."""
     summary: builtins.str
@@ -131,22 +91,28 @@ class CheckResult(google.protobuf.message.Message):
     def coverage(self) -> global___Coverage: ...
     @property
     def model(self) -> global___Model: ...
+    @property
+    def provenance(self) -> vouchdesk.v1.evidence_pb2.Provenance: ...
+    @property
+    def credentials(self) -> vouchdesk.v1.evidence_pb2.Credentials: ...
     def __init__(
         self,
         *,
         file: builtins.str | None = ...,
         sha256: builtins.str = ...,
-        media_type: global___MediaType.ValueType = ...,
-        verdict: global___Verdict.ValueType = ...,
+        media_type: vouchdesk.v1.evidence_pb2.MediaType.ValueType = ...,
+        verdict: vouchdesk.v1.evidence_pb2.Verdict.ValueType = ...,
         score: builtins.float | None = ...,
         summary: builtins.str = ...,
         reasons: collections.abc.Iterable[builtins.str] | None = ...,
         checks: collections.abc.Iterable[global___Check] | None = ...,
         coverage: global___Coverage | None = ...,
         model: global___Model | None = ...,
+        provenance: vouchdesk.v1.evidence_pb2.Provenance | None = ...,
+        credentials: vouchdesk.v1.evidence_pb2.Credentials | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_file", b"_file", "_score", b"_score", "coverage", b"coverage", "file", b"file", "model", b"model", "score", b"score"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_file", b"_file", "_score", b"_score", "checks", b"checks", "coverage", b"coverage", "file", b"file", "media_type", b"media_type", "model", b"model", "reasons", b"reasons", "score", b"score", "sha256", b"sha256", "summary", b"summary", "verdict", b"verdict"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_file", b"_file", "_score", b"_score", "coverage", b"coverage", "credentials", b"credentials", "file", b"file", "model", b"model", "provenance", b"provenance", "score", b"score"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_file", b"_file", "_score", b"_score", "checks", b"checks", "coverage", b"coverage", "credentials", b"credentials", "file", b"file", "media_type", b"media_type", "model", b"model", "provenance", b"provenance", "reasons", b"reasons", "score", b"score", "sha256", b"sha256", "summary", b"summary", "verdict", b"verdict"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_file", b"_file"]) -> typing.Literal["file"] | None: ...
     @typing.overload
@@ -249,14 +215,14 @@ class Region(google.protobuf.message.Message):
     """The first and last moments at which it was sampled."""
     end: builtins.float
     @property
-    def box(self) -> global___Box:
+    def box(self) -> vouchdesk.v1.evidence_pb2.Box:
         """Where the face is at `second`, its most suspect moment."""
 
     def __init__(
         self,
         *,
         id: builtins.int = ...,
-        box: global___Box | None = ...,
+        box: vouchdesk.v1.evidence_pb2.Box | None = ...,
         score: builtins.float | None = ...,
         second: builtins.float = ...,
         start: builtins.float = ...,
@@ -267,32 +233,6 @@ class Region(google.protobuf.message.Message):
     def WhichOneof(self, oneof_group: typing.Literal["_score", b"_score"]) -> typing.Literal["score"] | None: ...
 
 global___Region = Region
-
-@typing.final
-class Box(google.protobuf.message.Message):
-    """In pixels, as the file is displayed."""
-
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
-
-    LEFT_FIELD_NUMBER: builtins.int
-    TOP_FIELD_NUMBER: builtins.int
-    WIDTH_FIELD_NUMBER: builtins.int
-    HEIGHT_FIELD_NUMBER: builtins.int
-    left: builtins.int
-    top: builtins.int
-    width: builtins.int
-    height: builtins.int
-    def __init__(
-        self,
-        *,
-        left: builtins.int = ...,
-        top: builtins.int = ...,
-        width: builtins.int = ...,
-        height: builtins.int = ...,
-    ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["height", b"height", "left", b"left", "top", b"top", "width", b"width"]) -> None: ...
-
-global___Box = Box
 
 @typing.final
 class Second(google.protobuf.message.Message):

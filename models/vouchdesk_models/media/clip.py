@@ -2,18 +2,31 @@
 
 import math
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
 from typing import Any, BinaryIO
 
 import av
+import numpy as np
 from av.container import InputContainer
 from av.stream import Disposition
+from numpy.typing import NDArray
 
 from vouchdesk_models.errors import CorruptMedia, UnsupportedMedia
 from vouchdesk_models.media.clock import Clock, restarts_clock
 from vouchdesk_models.media.cuts import CutDetector
 from vouchdesk_models.media.display import Display
 from vouchdesk_models.media.limits import Limits
-from vouchdesk_models.media.source import RUN_FRAMES, Coverage, Pulse, Run, Source, run_spacing
+from vouchdesk_models.media.source import (
+    RUN_FRAMES,
+    Coverage,
+    Frame,
+    Pixels,
+    Pulse,
+    Run,
+    Source,
+    run_spacing,
+)
 
 # Self-contained formats only, and no protocol at all, so that nothing a file names is opened.
 _OPTIONS = {
@@ -104,6 +117,18 @@ def _measured_duration(container: InputContainer, stream: av.VideoStream, limits
     return clock.end
 
 
+def _mime(container: InputContainer, kind: str) -> str:
+    name = container.format.name.partition(",")[0]
+    return f"{kind}/{'mp4' if name == 'mov' else 'mpeg' if name == 'mp3' else name}"
+
+
+def _show(display: Display, frame: av.VideoFrame) -> Pixels:
+    try:
+        return display.show([frame])[0]
+    except av.FFmpegError as error:
+        raise CorruptMedia("The clip is damaged: a frame cannot be shown.") from error
+
+
 class Recording(Source):
     """Sound with no picture."""
 
@@ -112,6 +137,7 @@ class Recording(Source):
     def __init__(self, container: InputContainer, limits: Limits) -> None:
         duration = container.duration / av.time_base if container.duration else None
         limits.admit_seconds(duration or 0)
+        self.mime = _mime(container, "audio")
         self.coverage = Coverage(duration=duration)
 
     def runs(self, pulse: Pulse) -> Iterator[Run]:
@@ -135,6 +161,7 @@ class Clip(Source):
         self._limits = limits
         self._damaged = 0
         self._sound_end = 0.0
+        self.mime = _mime(container, "video")
         self.coverage = Coverage(duration=duration)
 
     def runs(self, pulse: Pulse) -> Iterator[Run]:
@@ -149,6 +176,36 @@ class Clip(Source):
             raise CorruptMedia("The clip is damaged or cut short: no frame of it decodes.")
         self._state_coverage(clock.end)
 
+    def frames(self, pulse: Pulse) -> Iterator[Frame]:
+        display = Display(self._stream.sample_aspect_ratio, self._limits.admit_frame)
+        for second, frame in self._timed(Clock(self._container), pulse):
+            yield second, partial(_show, display, frame)
+
+    def sound(self, rate: int, pulse: Pulse) -> Iterator[NDArray[np.float32]]:
+        streams = [s for s in self._container.streams.audio if s.codec_context is not None]
+        if not streams:
+            return
+        stream = max(streams, key=lambda s: bool(s.disposition & Disposition.default))
+        mixer, layout, samples = None, None, 0
+        with suppress(av.FFmpegError):  # the sound ends where the file is cut short
+            for packet in self._container.demux(stream):
+                pulse(min(samples / rate / (self._duration or 1), 1))
+                self._limits.admit_seconds(samples / rate)
+                with suppress(av.InvalidDataError):
+                    for frame in packet.decode():
+                        kind = (frame.format.name, frame.layout.name, frame.rate)
+                        if mixer is None or kind != layout:  # broadcasts switch between them
+                            mixer, layout = av.AudioResampler("flt", "mono", rate), kind
+                        for mixed in mixer.resample(frame):
+                            samples += mixed.samples
+                            yield np.asarray(mixed.to_ndarray()[0], np.float32)
+
+    def _timed(self, clock: Clock, pulse: Pulse) -> Iterator[tuple[float, av.VideoFrame]]:
+        for frame in self._frames(lambda: pulse(min(clock.second / (self._duration or 1), 1))):
+            clock.tick(frame.best_effort_timestamp, frame)
+            self._limits.admit_seconds(clock.second)
+            yield clock.second, frame
+
     def _sample(
         self, clock: Clock, display: Display, pulse: Pulse
     ) -> Iterator[tuple[list[av.VideoFrame], float, int]]:
@@ -157,9 +214,7 @@ class Clip(Source):
         run: list[av.VideoFrame] = []
         run_start, run_place, sampled_slot = 0.0, (0, 0, 0, 0), -1
         spacing = max(run_spacing(self._duration), _SHORTEST_SLOT_SECONDS)
-        for frame in self._frames(lambda: pulse(min(clock.second / (self._duration or 1), 1))):
-            clock.tick(frame.best_effort_timestamp, frame)
-            self._limits.admit_seconds(clock.second)
+        for _, frame in self._timed(clock, pulse):
             # A header can understate the length, so close spacing holds only as far as it says.
             within = min(clock.second, self._duration)
             slot = math.floor(within / spacing + clock.second - within + 1e-6)

@@ -12,7 +12,7 @@ from vouchdesk_models.errors import CorruptMedia
 from vouchdesk_models.media.colour import to_srgb
 from vouchdesk_models.media.cuts import CutDetector
 from vouchdesk_models.media.limits import Limits
-from vouchdesk_models.media.source import Coverage, Pixels, Pulse, Run, Source, run_spacing
+from vouchdesk_models.media.source import Coverage, Frame, Pixels, Pulse, Run, Source, run_spacing
 
 pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 # Limits takes the place of Pillow's own guard, which refuses a 200-megapixel phone photo.
@@ -48,27 +48,43 @@ class Picture(Source):
         limits.admit_picture(*image.size)
         self._image = image
         self._limits = limits
+        self.mime = "image/jpeg" if image.format == "MPO" else f"image/{image.format}".lower()
         self.coverage = Coverage()
 
     def runs(self, pulse: Pulse) -> Iterator[Run]:
         image = self._image
         try:
-            several = getattr(image, "is_animated", False)
-            if several and image.format in _ANIMATED_FORMATS:
+            if self._is_animated():
                 yield from self._animation(pulse)
                 return
-            if several and image.format == "TIFF":
+            if image.format == "TIFF" and getattr(image, "is_animated", False):
                 self.coverage.gaps.append("Only the first page of this TIFF was checked.")
             pixels = _displayed(image)
         except _DECODER_ERRORS as error:
             raise _damaged(error) from error
         yield self.coverage.count(Run([pixels]))
 
+    def frames(self, pulse: Pulse) -> Iterator[Frame]:
+        if self._is_animated():
+            yield from ((second, pixels.copy) for second, _, pixels in self._each_frame(pulse))
+
+    def _is_animated(self) -> bool:
+        return self._image.format in _ANIMATED_FORMATS and getattr(
+            self._image, "is_animated", False
+        )
+
     def _animation(self, pulse: Pulse) -> Iterator[Run]:
         """Single frames, since palettes and frame timing here are unlike a camera's."""
-        cuts = CutDetector()
-        second = due = 0.0
-        index = 0
+        cuts, due = CutDetector(), 0.0
+        for second, likely_duration, pixels in self._each_frame(pulse):
+            shot = cuts.shot_of(pixels)
+            if second >= due:
+                yield self.coverage.count(Run([pixels], second, shot))
+                spacing = run_spacing(likely_duration)
+                due = (math.floor(second / spacing + 1e-6) + 1) * spacing - 1e-6
+
+    def _each_frame(self, pulse: Pulse) -> Iterator[tuple[float, float, Pixels]]:
+        second, index = 0.0, 0
         try:
             count = getattr(self._image, "n_frames", 1)
             for index in range(count):
@@ -76,12 +92,8 @@ class Picture(Source):
                 self._image.seek(index)
                 self._limits.admit_frame(*self._image.size)
                 pixels = _displayed(self._image.copy())
-                shot = cuts.shot_of(pixels)
                 shown_for = (self._image.info.get("duration") or _USUAL_FRAME_MILLISECONDS) / 1000
-                if second >= due:
-                    yield self.coverage.count(Run([pixels], second, shot))
-                    spacing = run_spacing(count * shown_for)
-                    due = (math.floor(second / spacing + 1e-6) + 1) * spacing - 1e-6
+                yield second, count * shown_for, pixels
                 second += shown_for
                 self._limits.admit_seconds(second)
         except _DECODER_ERRORS:

@@ -16,6 +16,9 @@ MediaType = Literal["image", "video", "audio"]
 Pulse = Callable[[float], None]
 """Called often with the share of the file that is done. It raises to stop the work."""
 
+Frame = tuple[float, Callable[[], Pixels]]
+"""A frame's second, and a way to get its pixels that works until the next frame is taken."""
+
 RUN_FRAMES = 4
 MIN_RUNS = 8
 MAX_RUN_SPACING = 1.0
@@ -55,11 +58,20 @@ class Source(ABC):
     """An open media file."""
 
     media_type: MediaType
+    mime: str
     coverage: Coverage
 
     @abstractmethod
     def runs(self, pulse: Pulse) -> Iterator[Run]:
         """Decode once, from start to end, holding one run at a time."""
+
+    def frames(self, pulse: Pulse) -> Iterator[Frame]:
+        """Every frame of moving pictures, in place of `runs`."""
+        return iter(())
+
+    def sound(self, rate: int, pulse: Pulse) -> Iterator[NDArray[np.float32]]:
+        """A clip's sound as one channel, in place of `runs`."""
+        return iter(())
 
     @abstractmethod
     def close(self) -> None: ...

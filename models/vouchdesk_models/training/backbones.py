@@ -60,7 +60,11 @@ class _Dinov2(nn.Module):
         from transformers import Dinov2Config, Dinov2Model
 
         name, _, layers = backbone.name.partition(":")
-        shallower = {"num_hidden_layers": int(layers or 0), "out_features": ["stem"], "out_indices": [0]}
+        shallower = {
+            "num_hidden_layers": int(layers or 0),
+            "out_features": ["stem"],
+            "out_indices": [0],
+        }
         self.model: Any = (
             Dinov2Model.from_pretrained(name, use_safetensors=True, **(shallower if layers else {}))
             if pretrained

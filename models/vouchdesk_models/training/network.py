@@ -50,7 +50,7 @@ class Tail(nn.Module):
             nn.Conv2d(wide, _MAP_CHANNELS, 1),
             nn.SiLU(),
         )
-        for layer in self.block[::2]:  # torch's default would shrink the signal thirtyfold
+        for layer in list(self.block)[::2]:  # torch's default would shrink the signal thirtyfold
             nn.init.kaiming_normal_(layer.get_parameter("weight"))
         self.frame_head = nn.Linear(_MAP_CHANNELS, 1)
         self.step = nn.Sequential(nn.Linear(2 * _MAP_CHANNELS, _MEMORY), nn.LayerNorm(_MEMORY))

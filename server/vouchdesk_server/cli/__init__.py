@@ -1,22 +1,44 @@
 """The `vouchdesk` command. Commands import what they need late, so that help is instant."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
 import typer
 
-from vouchdesk_server.cli import check, evaluate, serve, train
+from vouchdesk_server.cli import check, evaluate, ledger, publisher, serve, signing, train
 from vouchdesk_server.cli.failures import explained
 
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+
+def _group(commands: Sequence[Callable[..., None]], about: str | None = None) -> typer.Typer:
+    group = typer.Typer(
+        help=about,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    for command in commands:
+        group.command()(explained(command))
+    return group
+
+
+app = _group(
+    [
+        check.check,
+        serve.serve,
+        signing.sign,
+        signing.verify,
+        signing.revoke,
+        train.train,
+        evaluate.evaluate,
+    ]
 )
-_COMMANDS: list[Callable[..., None]] = [check.check, serve.serve, train.train, evaluate.evaluate]
-for command in _COMMANDS:
-    app.command()(explained(command))
+app.add_typer(
+    _group(publisher.COMMANDS, "Manage this desk's keys and whom it trusts."), name="publisher"
+)
+app.add_typer(
+    _group(ledger.COMMANDS, "Inspect, audit, back up and anchor the ledger."), name="ledger"
+)
 
 
 def _print_version(wanted: bool) -> None:

@@ -3,38 +3,55 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, TypeVar, cast
+from typing import BinaryIO, TypeVar, cast
 
 import typer
 
 from vouchdesk import Client, DeadlineError
-from vouchdesk.payload import Payload
-from vouchdesk.results import CheckResult, Progress, Stage
+from vouchdesk.payload import Payload, new_file
+from vouchdesk.proofs.receipt import as_text
+from vouchdesk.results import CheckResult, Progress, SignResult, Stage, VerifyResult
 
-if TYPE_CHECKING:
-    from vouchdesk_models.media.source import Pulse
-
-R = TypeVar("R")
+R = TypeVar("R", CheckResult, SignResult, VerifyResult)
 OnProgress = Callable[[Progress], object]
 
 
 class Local:
     """The core service behind the calls of a Client."""
 
-    def __init__(self, timeout: float | None, pack: Path | None) -> None:
+    def __init__(self, timeout: float | None, pack: Path | None, judging: bool) -> None:
         from vouchdesk_server.service import Service
         from vouchdesk_server.settings import load_settings
 
-        self._service = Service(load_settings(pack=pack))
-        self._timeout = timeout
+        settings = load_settings(pack=pack)
+        self._service, self._timeout = Service(settings), timeout
+        if judging:  # a bad pack is then one error, and not one for each file
+            self._service.load_models()
+        self.revoke, self.ledger = self._service.revoke, self._service.ledger
+        self.audit, self.forget_ledger = self._service.audit, settings.places.witness().forget
 
-    def check(self, media: str, *, on_progress: OnProgress) -> CheckResult:
-        return self._run(self._service.check, media, on_progress)
+    def check(self, media: str, *, explain: bool, on_progress: OnProgress) -> CheckResult:
+        return self._run(partial(self._service.check, explain=explain), media, on_progress)
 
-    def _run(
-        self, action: "Callable[[BinaryIO, None, Pulse], R]", path: str, on_progress: OnProgress
-    ) -> R:
+    def verify(
+        self, media: str, *, receipt: bytes | None, explain: bool, on_progress: OnProgress
+    ) -> VerifyResult:
+        text = None if receipt is None else as_text(receipt)
+        action = partial(self._service.verify, explain=explain, receipt=text)
+        return self._run(action, media, on_progress)
+
+    def sign(
+        self, media: str, *, c2pa_to: Path | None, on_progress: OnProgress, **said: str | None
+    ) -> SignResult:
+        from vouchdesk_server.service import Signing
+
+        with new_file(c2pa_to) as copy:
+            action = partial(self._service.sign, said=Signing(**said), c2pa_to=cast(BinaryIO, copy))
+            return self._run(action, media, on_progress)
+
+    def _run(self, action: Callable[..., R], path: str, on_progress: OnProgress) -> R:
         started = time.monotonic()
 
         def pulse(fraction: float) -> None:
@@ -43,13 +60,17 @@ class Local:
             on_progress(Progress(Stage.ANALYSING, fraction))
 
         with Payload(path) as payload:
-            result = action(cast(BinaryIO, payload.file), None, pulse)
-        return replace(result, file=path)  # type: ignore[type-var]
+            return replace(action(payload.file, None, pulse), file=path)
 
 
-def open_backend(server: str | None, timeout: float | None, pack: Path | None) -> Client | Local:
+def open_backend(
+    server: str | None,
+    timeout: float | None = None,
+    pack: Path | None = None,
+    judging: bool = False,
+) -> Client | Local:
     if server is None:
-        return Local(timeout, pack)
+        return Local(timeout, pack, judging)
     if pack is not None:
         raise typer.BadParameter("A server uses its own pack.", param_hint="--pack")
     try:

@@ -7,7 +7,6 @@ import threading
 from collections import Counter
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +17,7 @@ from vouchdesk import Progress, UnavailableError, VouchdeskError
 from vouchdesk_models.media.folders import files_under
 from vouchdesk_models.parallel import ordered_map
 from vouchdesk_server.cli.failures import FAILED
+from vouchdesk_server.cli.files import RECEIPT
 from vouchdesk_server.cli.render import printable, render_error
 
 Entry = tuple[str, VouchdeskError | None]
@@ -37,7 +37,7 @@ def run_batch(
     as_json: bool,
 ) -> int:
     """Print each file's outcome, and return the exit status."""
-    entries = [entry for path in paths for entry in _expand(path)]
+    entries = [entry for path in paths for entry in expand(path)]
     console = Console(highlight=False)
     bars = Bars(console=console, transient=True, disable=as_json or not console.is_terminal)
     task = bars.add_task("Working", total=len(entries))
@@ -70,7 +70,7 @@ def run_batch(
             statuses[FAILED if failed else int(flagged(outcome))] += 1
             if as_json:
                 print(
-                    json.dumps(_failure(path, outcome) if failed else asdict(outcome)), flush=True
+                    json.dumps(_failure(path, outcome) if failed else outcome.to_dict()), flush=True
                 )
             else:
                 console.print(render_error(path, outcome) if failed else render(outcome))
@@ -93,11 +93,11 @@ def _outcome(call: Callable[..., Any], path: str, on_progress: Callable[[Progres
         return VouchdeskError(f"Vouchdesk failed on this file: {error!r}", "internal")
 
 
-def _expand(path: str) -> list[Entry]:
+def expand(path: str) -> list[Entry]:
     if not os.path.isdir(path):
         return [(path, None)]
     failures: list[OSError] = []
-    files = files_under(Path(path), failures.append)
+    files = (file for file in files_under(Path(path), failures.append) if file.suffix != RECEIPT)
     entries: list[Entry] = [(os.path.join(path, file.relative_to(path)), None) for file in files]
     entries += [(error.filename, _unreadable(error)) for error in failures]
     return entries or [(path, VouchdeskError("The folder holds no files.", "unreadable"))]

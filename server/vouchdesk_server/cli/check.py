@@ -1,6 +1,6 @@
 """vouchdesk check"""
 
-from typing import Annotated
+from typing import Any
 
 import typer
 
@@ -11,9 +11,8 @@ def check(
     paths: options.Paths,
     json: options.Json = False,
     server: options.Server = None,
-    timeout: Annotated[
-        float | None, typer.Option(min=0, help="Seconds to allow for each file.")
-    ] = None,
+    explain: options.Explain = None,
+    timeout: options.Timeout = None,
     pack: options.Pack = None,
 ) -> None:
     """Judge pictures and clips.
@@ -22,9 +21,15 @@ def check(
     """
     from vouchdesk_server.cli.backend import open_backend
     from vouchdesk_server.cli.batch import run_batch
+    from vouchdesk_server.cli.files import save_explanation
     from vouchdesk_server.cli.render import render_check
 
-    backend = open_backend(server, timeout, pack)
+    backend = open_backend(server, timeout, pack, judging=True)
+
+    def call(path: str, on_progress: Any) -> object:
+        result = backend.check(path, explain=bool(explain), on_progress=on_progress)
+        return save_explanation(result, explain)
+
     raise typer.Exit(
-        run_batch(paths, backend.check, render_check, lambda r: r.verdict == "likely_fake", json)
+        run_batch(paths, call, render_check, lambda r: r.verdict == "likely_fake", json)
     )

@@ -11,7 +11,7 @@ import typer
 P = ParamSpec("P")
 
 FAILED = 2
-_EXTRA_OF = {"timm": "timm", "torchvision": "timm"} | dict.fromkeys(
+_EXTRA_OF = {"timm": "timm", "torchvision": "timm", "psycopg": "postgres"} | dict.fromkeys(
     [
         "torch",
         "onnx",

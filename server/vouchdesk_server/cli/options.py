@@ -6,6 +6,14 @@ from typing import Annotated
 import typer
 
 Paths = Annotated[list[str], typer.Argument(metavar="PATH...", help="Files or folders.")]
+PathsOrHashes = Annotated[
+    list[str], typer.Argument(metavar="PATH...", help="Files, folders or SHA-256 hashes.")
+]
+Timeout = Annotated[float | None, typer.Option(min=0, help="Seconds to allow for each file.")]
+Explain = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Save a picture of each copy beside its signed original."),
+]
 Data = Annotated[Path, typer.Argument(help="A folder with real/ and fake/, or a CSV index.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
 Server = Annotated[

@@ -7,7 +7,15 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from vouchdesk import CheckResult, Verdict, VouchdeskError
+from vouchdesk import (
+    CheckResult,
+    RevokeResult,
+    SignResult,
+    Status,
+    Verdict,
+    VerifyResult,
+    VouchdeskError,
+)
 from vouchdesk.results import Check
 from vouchdesk_server.timecode import clock
 
@@ -16,6 +24,7 @@ _BADGES = {
     Verdict.INCONCLUSIVE: ("INCONCLUSIVE", "bold yellow"),
     Verdict.NO_EVIDENCE: ("NO EVIDENCE", "bold cyan"),
 }
+_STYLES = {Status.VERIFIED: "bold green", Status.ALTERED: "bold red", Status.REVOKED: "bold red"}
 _LEVELS = "._-=+*#@"
 _MOST_ROWS = 8
 _TIMELINE_WIDTH = 60
@@ -36,10 +45,32 @@ def render_error(path: str, error: VouchdeskError) -> RenderableType:
 
 
 def render_check(result: CheckResult) -> RenderableType:
-    reasons = [Text(f"- {printable(reason)}", "dim") for reason in result.reasons]
     details = [part for check in result.checks for part in _details(check, result)]
-    summary = Text(printable(result.summary))
-    return block(_BADGES[result.verdict], result.file or "", summary, *reasons, *details)
+    words = _words(result.summary, result.reasons)
+    return block(_BADGES[result.verdict], result.file or "", *words, *details)
+
+
+def render_verify(result: VerifyResult) -> RenderableType:
+    status = result.provenance.status
+    badge = status.upper(), _STYLES.get(status, "bold yellow")
+    return block(badge, result.file or "", *_words(result.summary, result.reasons))
+
+
+def render_sign(result: SignResult) -> RenderableType:
+    record, copy = result.provenance.record, result.credentialed_copy
+    facts = [f"Entry {record.index:,}, by key {record.key}."] if record else []
+    if copy:
+        facts.append(f"Its copy with Content Credentials is entry {copy.record.index:,}.")
+    badge = "SIGNED" if result.created else "ALREADY SIGNED", "bold green"
+    return block(badge, result.file or "", *_words(result.summary, facts))
+
+
+def render_revoke(result: RevokeResult) -> RenderableType:
+    return block(("REVOKED", "bold red"), result.file or "", *_words(result.summary, []))
+
+
+def _words(summary: str, reasons: list[str]) -> list[Text]:
+    return [Text(printable(summary)), *(Text(f"- {printable(each)}", "dim") for each in reasons)]
 
 
 def _details(check: Check, result: CheckResult) -> Iterator[RenderableType]:

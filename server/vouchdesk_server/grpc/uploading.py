@@ -11,10 +11,12 @@ import grpc
 
 from vouchdesk import wire
 from vouchdesk.errors import ServerError, UploadError, VouchdeskError
+from vouchdesk.home import home, private_folder
+from vouchdesk.payload import CHUNK_BYTES
 from vouchdesk.results import Progress, Stage
 from vouchdesk_models.media.source import Pulse
 from vouchdesk_server.service import Service
-from vouchdesk_server.settings import Settings, state_folder
+from vouchdesk_server.settings import Settings
 from vouchdesk_server.uploads import Upload
 from vouchdesk_server.work import REPORT_EVERY_SECONDS, Report, WorkQueue
 
@@ -44,12 +46,19 @@ class Uploads:
     def __init__(self, service: Service, queue: WorkQueue, settings: Settings) -> None:
         self._service, self._queue = service, queue
         self._idle_seconds = settings.upload_idle_seconds
-        self._folder = state_folder("uploads")
+        self.folder = private_folder(home() / "uploads")
 
     async def handle(
-        self, context: Context, response: Callable[..., object], action: Callable[[Any], Action]
+        self,
+        context: Context,
+        response: Callable[..., object],
+        action: Callable[[Any], Action],
+        made: BinaryIO | None = None,
     ) -> None:
-        """`action` is given the first request, which carries the call's options."""
+        """`action` is given the first request, which carries the call's options.
+
+        Whatever the action writes to `made` is sent back in chunks, before the result.
+        """
 
         async def report(progress: Progress) -> None:
             await context.write(response(progress=wire.to_fields(progress)))
@@ -59,9 +68,13 @@ class Uploads:
                 first = await self._next(context, "size")
                 self._service.admit_size(first.upload.size)
                 act = action(first)
-                with closing(Upload(first.upload.size, self._folder)) as upload:
+                with closing(Upload(first.upload.size, self.folder)) as upload:
                     sha256 = await self._receive(context, upload, report)
                     result = await self._queue.run(lambda p: act(upload.file, sha256, p), report)
+            if made:
+                made.seek(0)
+                while chunk := made.read(CHUNK_BYTES):
+                    await context.write(response(chunk=chunk))
             await context.write(response(result=wire.to_fields(result)))
 
     async def _receive(self, context: Context, upload: Upload, report: Report) -> str:

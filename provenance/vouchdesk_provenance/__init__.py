@@ -1,0 +1,1 @@
+"""Signed records, the ledger, anchoring, Content Credentials and the tracing of copies."""

@@ -1,0 +1,1 @@
+"""Publish checkpoints on an EVM chain, one transaction for each."""

@@ -1,0 +1,1 @@
+"""Content Credentials (C2PA) and other declarations of AI use."""

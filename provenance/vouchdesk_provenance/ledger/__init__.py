@@ -1,0 +1,1 @@
+"""An append-only RFC 6962 Merkle log in SQLite or PostgreSQL."""

@@ -1,0 +1,1 @@
+"""Trace a copy to its signed original, and find what changed."""

@@ -1,0 +1,125 @@
+"""Compare a copy of a clip with its original at each keyframe."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+import cv2
+import numpy as np
+
+from vouchdesk.results import ChangeKind
+from vouchdesk_provenance.matching import timing
+from vouchdesk_provenance.matching.align import Placement, refine
+from vouchdesk_provenance.matching.compare import Comparison, compare
+from vouchdesk_provenance.matching.pictures import Array, Corners, FindFaces, grey, overlap, resizing, union
+from vouchdesk_provenance.matching.references import Keyframe
+from vouchdesk_provenance.matching.timing import Footage, Lead, Timeline
+
+_CHOOSING_SIDE = 256
+_NEAR_SECONDS = 0.1
+_SPARSE_FRAME_SECONDS = 0.07
+_SPARE_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Stretch:
+    kind: ChangeKind
+    corners: Corners | None
+    start: float
+    end: float
+    keyframes: int = 1
+
+
+class ClipMatcher:
+    def __init__(self, timeline: Timeline, lead: Lead, footage: Footage, find_faces: FindFaces) -> None:
+        self._timeline, self._footage, self._find_faces = timeline, footage, find_faces
+        self._lead = timing.sharpen(lead, timeline, footage)
+        self._lead_shape = self._lead.keyframe.pixels().shape
+        self._viewer = timing.Viewer(self._lead, _CHOOSING_SIDE)
+        self.offset, self._interval = timing.find_offset(self._lead, timeline, footage)
+
+    def compare(self, duration: float, whole: float) -> tuple[Comparison | None, list[Stretch]]:
+        """The keyframe that best shows what changed, if any matched, and every change.
+
+        `duration` is the copy's, and `whole` the original's.
+        """
+        telling, half = None, self._timeline.spacing / 2
+        ongoing: list[Stretch] = []
+        ended: list[Stretch] = []
+        for second, comparison in self._comparisons():
+            start, end = max(0.0, second - half), min(duration, second + half)
+            now = [Stretch(ChangeKind.FOOTAGE, None, start, end)]
+            if comparison:
+                now = [Stretch(area.kind, area.corners, start, end) for area in comparison.areas]
+                telling = max(telling or comparison, comparison, key=_weight)
+            ongoing = _extend(ongoing, now, ended)
+        if self.offset < -_SPARE_SECONDS:
+            ended.append(Stretch(ChangeKind.FOOTAGE, None, 0, -self.offset))
+        if self.offset + duration > whole + _SPARE_SECONDS:
+            ended.append(Stretch(ChangeKind.FOOTAGE, None, whole - self.offset, duration))
+        return telling, sorted(map(_confirmed, ended + ongoing), key=lambda each: each.start)
+
+    def _comparisons(self) -> Iterator[tuple[float, Comparison | None]]:
+        """One for each keyframe that the copy should show, at the copy's second."""
+        due = [second - self.offset for second in self._timeline.seconds]
+        near = min(max(_NEAR_SECONDS, self._interval), self._timeline.spacing / 2)
+
+        def moment_at(frame: tuple[float, object]) -> int | None:
+            index = bisect_left(due, frame[0] - near)
+            return index if index < len(due) and due[index] <= frame[0] + near else None
+
+        for index, frames in groupby(self._footage.frames(), moment_at):
+            if index is not None:
+                times, copies = zip(*((second, show()) for second, show in frames), strict=True)
+                # At either end of the copy, a keyframe may be near and yet not in it.
+                if times[0] - self._interval / 2 <= due[index] <= times[-1] + self._interval / 2:
+                    fitting = [copy for copy in copies if copy.shape == self._lead.shape]
+                    yield due[index], self._best(self._timeline.moments[index], fitting)
+
+    def _best(self, moment: list[Keyframe], copies: list[Array]) -> Comparison | None:
+        if not copies:
+            return None
+        originals = [frame.pixels() for frame in moment]
+        table = timing.likenesses(list(map(self._viewer.original, originals)), list(map(self._viewer.copy, copies)))
+        row, column = divmod(int(table.argmax()), len(copies))
+        original, copy = originals[row], copies[column]
+        matrix = self._lead.matrix @ resizing(original.shape, self._lead_shape)
+        matrix = refine(original, copy, Placement(matrix, 0)).matrix
+        moved = cv2.absdiff(grey(originals[0]), grey(originals[-1])).astype(np.float32)
+        # With few frames a second, the copy may hold neither frame of the moment.
+        allowance = 2.5 if self._interval > _SPARSE_FRAME_SECONDS else 0.3
+        return compare(original, copy, matrix, self._find_faces, allowance * moved)
+
+
+def _weight(comparison: Comparison) -> tuple[bool, bool]:
+    replaced = any(area.kind == ChangeKind.FACE_REPLACED for area in comparison.areas)
+    return replaced, bool(comparison.areas)
+
+
+def _extend(ongoing: list[Stretch], now: list[Stretch], ended: list[Stretch]) -> list[Stretch]:
+    """Join each change to its like in the keyframe before, and close those that have ended."""
+    waiting, joined = list(ongoing), []
+    for change in now:
+        for earlier in waiting:
+            if earlier.kind == change.kind and (
+                not (earlier.corners and change.corners)
+                or overlap(earlier.corners, change.corners) > 0
+            ):
+                waiting.remove(earlier)
+                corners = (
+                    earlier.corners and change.corners and union([earlier.corners, change.corners])
+                )
+                change = Stretch(
+                    change.kind, corners, earlier.start, change.end, earlier.keyframes + 1
+                )
+                break
+        joined.append(change)
+    ended += waiting
+    return joined
+
+
+def _confirmed(stretch: Stretch) -> Stretch:
+    """One keyframe alone may have caught a blink at the wrong instant."""
+    lone = stretch.kind == ChangeKind.FACE_REPLACED and stretch.keyframes < 2
+    return replace(stretch, kind=ChangeKind.FACE_EDITED) if lone else stretch

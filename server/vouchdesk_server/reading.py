@@ -1,0 +1,38 @@
+"""Give the provenance package decoded frames and sound, since it knows no decoder."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import BinaryIO
+
+from vouchdesk.errors import MediaError
+from vouchdesk_models import errors as model_errors
+from vouchdesk_models.media.decode import open_media
+from vouchdesk_models.media.limits import Limits
+from vouchdesk_models.media.source import Frame, Pulse
+from vouchdesk_models.runtime import Floats
+
+
+@contextmanager
+def media_errors() -> Iterator[None]:
+    try:
+        yield
+    except model_errors.MediaError as error:
+        raise MediaError(str(error), error.code) from error
+
+
+@dataclass(frozen=True)
+class Footage:
+    """Later passes over a file, which stop when asked and leave its progress at the end."""
+
+    file: BinaryIO
+    limits: Limits
+    pulse: Pulse
+
+    def frames(self) -> Iterator[Frame]:
+        with open_media(self.file, self.limits) as source:
+            yield from source.frames(lambda _: self.pulse(1))
+
+    def sound(self, rate: int) -> Iterator[Floats]:
+        with open_media(self.file, self.limits) as source:
+            yield from source.sound(rate, lambda _: self.pulse(1))

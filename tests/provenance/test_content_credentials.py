@@ -1,0 +1,175 @@
+import csv
+import io
+import json
+import threading
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import c2pa
+import pytest
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from awkward import heic
+from footage import genuine_clip, picture, portrait, shared
+from vouchdesk import RefusedError
+from vouchdesk_provenance.credentials.certificate import issue
+from vouchdesk_provenance.credentials.context import offline_context
+from vouchdesk_provenance.keys import to_pem
+from vouchdesk_server.service import Service, Signing
+from vouchdesk_server.settings import load_settings
+
+PHOTO = picture(portrait(), "JPEG", quality=85)
+IPTC = "http://cv.iptc.org/newscodes/digitalsourcetype/"
+KEY = ec.generate_private_key(ec.SECP256R1())
+AUTHORITY, LEAF = issue(KEY, "Camera Co", datetime.now(UTC) + timedelta(days=9))
+
+
+def with_xmp(fields):
+    return picture(
+        portrait(),
+        "JPEG",
+        quality=85,
+        xmp=f'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#"><rdf:Description {fields}/></rdf:RDF></x:xmpmeta>'.encode(),
+    )
+
+
+def declared(source_type):
+    action = {"action": "c2pa.created", "digitalSourceType": IPTC + source_type}
+    manifest = {"assertions": [{"label": "c2pa.actions", "data": {"actions": [action]}}]}
+    signer, target = (
+        c2pa.Signer.from_info(c2pa.C2paSignerInfo("es256", LEAF, to_pem(KEY), None)),
+        io.BytesIO(),
+    )
+    c2pa.Builder(json.dumps(manifest), context=offline_context()).sign(
+        signer, "image/jpeg", io.BytesIO(PHOTO), target
+    )
+    return target.getvalue()
+
+
+@contextmanager
+def listener():
+    requests = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            requests.append(self.headers["Content-Type"])
+            self.send_error(404)
+
+        do_POST = do_GET
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.02]).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}/", requests
+        finally:
+            server.shutdown()
+
+
+def test_the_public_test_files(service):
+    with shared("c2pa/EXPECTED.tsv").open() as table:
+        rows = list(csv.reader(table, delimiter="\t"))[1:]
+    assert len(rows) == 18
+    states = {
+        "NotFound": "absent",
+        "Remote": "remote",
+        "expired": "expired",
+        "Invalid": "broken",
+        "Valid": "unknown_signer",
+    }
+    for name, _, _, _, library, source_type, *_ in rows:
+        with shared(f"c2pa/{name}").open("rb") as file:
+            result = service.check(file)
+        assert result.credentials.state == next(
+            s for mark, s in states.items() if mark in library
+        ), name
+        assert result.credentials.source_types == source_type.split(), name
+        assert (result.verdict == "likely_fake") == bool(source_type), name
+        if "CIE-sig" in name:
+            assert "ingredient: claimSignature.mismatch" in result.credentials.problems
+
+
+@pytest.mark.parametrize(
+    ("source_type", "use", "verdict"),
+    [
+        ("trainedAlgorithmicMedia", "whole", "likely_fake"),
+        ("compositeWithTrainedAlgorithmicMedia", "partial", "inconclusive"),
+        ("digitalCapture", "undeclared", "no_evidence"),
+    ],
+)
+def test_a_signed_declaration_moves_the_verdict(service, source_type, use, verdict):
+    result = service.check(io.BytesIO(declared(source_type)))
+    assert (result.credentials.state, result.credentials.ai_use, result.verdict) == (
+        "unknown_signer",
+        use,
+        verdict,
+    )
+
+
+def test_unsigned_or_broken_declarations_only_raise_doubt(service):
+    unsigned = with_xmp(
+        f'xmlns:e="http://iptc.org/std/Iptc4xmpExt/2008-02-29/" e:DigitalSourceType="{IPTC}trainedAlgorithmicMedia"'
+    )
+    for content, state in (
+        (unsigned, "absent"),
+        (declared("trainedAlgorithmicMedia") + b"x", "broken"),
+    ):
+        result = service.check(io.BytesIO(content))
+        assert (result.credentials.state, result.credentials.ai_use, result.verdict) == (
+            state,
+            "whole",
+            "inconclusive",
+        )
+
+
+def test_a_signer_is_trusted_once_its_authority_is(desk, service, tmp_path):
+    (tmp_path / "camera.pem").write_bytes(AUTHORITY)
+    name = desk("publisher", "trust", "camera.pem").stdout.split()[-1]
+    found = service.verify(io.BytesIO(declared("digitalCapture")))
+    assert (found.credentials.state, found.credentials.signer, found.provenance.status) == (
+        "trusted",
+        "Camera Co",
+        "unknown",
+    )
+    desk("publisher", "distrust", name)
+    assert (
+        service.verify(io.BytesIO(declared("digitalCapture"))).credentials.state == "unknown_signer"
+    )
+
+
+def test_a_remote_manifest_is_not_fetched(service):
+    with listener() as (url, requests):
+        content = with_xmp(f'xmlns:dcterms="http://purl.org/dc/terms/" dcterms:provenance="{url}"')
+        assert service.verify(io.BytesIO(content)).credentials.state == "remote"
+    assert requests == []
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF", "AVIF", "heic", "mp4"])
+def test_a_credentialed_copy_is_trusted_and_registered(service, kind):
+    content = {"mp4": genuine_clip, "heic": lambda: heic(portrait())}.get(
+        kind, lambda: picture(portrait(), kind)
+    )()
+    signed = service.sign(io.BytesIO(content), c2pa_to=(copy := io.BytesIO()))
+    result = service.check(copy)
+    assert (result.credentials.state, result.provenance.status) == ("trusted", "verified")
+    assert result.provenance.record == signed.credentialed_copy.record
+    assert result.provenance.record.parent == signed.sha256
+
+
+def test_our_copy_keeps_a_generators_declaration(service):
+    generated, copy = io.BytesIO(declared("trainedAlgorithmicMedia")), io.BytesIO()
+    service.sign(generated, said=Signing(override="An illustration"), c2pa_to=copy)
+    assert service.check(copy).verdict == "likely_fake"
+
+
+def test_the_publishers_certificate_and_timestamp_authority_are_used(desk, tmp_path):
+    (tmp_path / "leaf.pem").write_bytes(LEAF)
+    (tmp_path / "key.pem").write_bytes(to_pem(KEY))
+    own = {"certificate": "leaf.pem", "key": "key.pem"}
+    with listener() as (url, requests):
+        service = Service(load_settings(c2pa=own | {"timestamp_url": url}))
+        with pytest.raises(RefusedError, match="cannot be written"):
+            service.sign(io.BytesIO(PHOTO), c2pa_to=io.BytesIO())
+    assert (requests, service.ledger().entries) == (["application/timestamp-query"], 0)
+    Service(load_settings(c2pa=own)).sign(io.BytesIO(PHOTO), c2pa_to=(copy := io.BytesIO()))
+    assert service.verify(copy).credentials.signer == "Camera Co"
