@@ -171,11 +171,16 @@ def report(work, jobs):
         print(f"{kind}, of {tally.total()}: {shares}", flush=True)
 
 
-def main(corpus: Path, split: str, count: int) -> None:
-    cv2.setNumThreads(1)
+def read_index(corpus: Path) -> list[dict[str, str]]:
     with (corpus / "index.csv").open() as index:
         every = [row | {"path": str(corpus / row["path"])} for row in csv.DictReader(index)]
     np.random.default_rng(0).shuffle(every)
+    return every
+
+
+def main(corpus: Path, split: str, count: int) -> None:
+    cv2.setNumThreads(1)
+    every = read_index(corpus)
     rows = [row for row in every if row["split"] == split]
     by_set = (
         [r["path"] for r in rows if r["set"] == name and (r["label"] == "real" or "fake" in name)]

@@ -1,4 +1,4 @@
-"""Sign a picture, anchor it on a throw-away local chain, and verify it. Run `make try-anchoring`."""
+"""Sign a picture, anchor it on a throw-away chain, and verify it. Run `make try-anchoring`."""
 
 import os
 import shutil

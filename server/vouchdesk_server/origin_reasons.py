@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from vouchdesk.offline import describe_override
 from vouchdesk.results import (
     AiUse,
+    Box,
     Change,
     ChangeKind,
     Credentials,
@@ -29,11 +30,12 @@ _SOUNDS = {
     Sound.REMOVED: "The original's sound was removed.",
     Sound.ADDED: "Sound was added where the original is silent.",
 }
+_INTACT = "Its Content Credentials are intact"
 _CREDENTIALS = {
     CredentialState.BROKEN: "Its Content Credentials are broken, or no longer match its bytes.",
-    CredentialState.EXPIRED: 'Its Content Credentials are intact, but the certificate of "{}" has expired.',
-    CredentialState.UNKNOWN_SIGNER: 'Its Content Credentials are intact, from an untrusted signer who claims to be "{}".',
-    CredentialState.TRUSTED: 'Its Content Credentials are intact, from the trusted signer "{}".',
+    CredentialState.EXPIRED: _INTACT + ', but the certificate of "{}" has expired.',
+    CredentialState.UNKNOWN_SIGNER: _INTACT + ', from an untrusted signer who claims to be "{}".',
+    CredentialState.TRUSTED: _INTACT + ', from the trusted signer "{}".',
     CredentialState.REMOTE: "Its Content Credentials are stored at a URL, and were not fetched.",
 }
 
@@ -81,8 +83,8 @@ def _of_match(match: Match) -> Iterator[str]:
         yield f"It shows {clock(match.start)} to {clock(match.end + 0.5)} of the original."
     box, mirrored = match.box, ", mirrored" if match.mirrored else ""
     yield (
-        f"It shows {match.shown:.0%} of the original's frame{mirrored}, in {box.width} by {box.height} "
-        f"pixels at {box.left}, {box.top}. Nothing outside that was compared."
+        f"It shows {match.shown:.0%} of the original's frame{mirrored}, in {_place(box)}. "
+        "Nothing outside that was compared."
     )
     yield from map(_of_change, match.changes[:_MOST_CHANGES])
     if len(match.changes) > _MOST_CHANGES:
@@ -96,10 +98,14 @@ def _of_match(match: Match) -> Iterator[str]:
 def _of_change(change: Change) -> str:
     box, words = change.box, _CHANGES[change.kind]
     if box:
-        words += f" ({box.width} by {box.height} pixels at {box.left}, {box.top})"
+        words += f" ({_place(box)})"
     if change.start is not None and change.end is not None:
         words += f" from {clock(change.start)} to {clock(change.end + 0.99)}"
     return words + "."
+
+
+def _place(box: Box) -> str:
+    return f"{box.width} by {box.height} pixels at {box.left}, {box.top}"
 
 
 def _of_credentials(credentials: Credentials) -> Iterator[str]:

@@ -73,7 +73,7 @@ def _rule(
 
 
 def _face_was_replaced(provenance: Provenance) -> bool:
-    """Only a sound original can accuse: the file that differs from a fake may be the genuine one."""
+    """Only a sound original can accuse: a file that differs from a fake may be genuine."""
     match, record = provenance.match, provenance.record
     if not (match and record) or provenance.revocation or record.verdict == Verdict.LIKELY_FAKE:
         return False

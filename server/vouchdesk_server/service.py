@@ -170,7 +170,8 @@ class Service:
         fake = checked.verdict == "likely_fake"
         if fake and said.override is None and not self._origins.is_own(checked.provenance):
             raise RefusedError(
-                f"Not signed. {checked.summary} To sign it all the same, give a reason with --override.",
+                f"Not signed. {checked.summary} "
+                "To sign it all the same, give a reason with --override.",
                 "likely_fake",
             )
         claim = Claim(

@@ -19,7 +19,11 @@ def filmed(pixels, seconds=(0, 8)):
     for n in range(round(seconds[0] * RATE), round(seconds[1] * RATE)):
         ball = (60 + round(1.9 * n), 290 + round(25 * np.sin(n / 5)))
         top, left = n // 5, n // 2 + round(5 + 5 * np.sin(n / 7))
-        frames.append(cv2.circle(pixels.copy(), ball, 16, (30, 200, 60), -1)[top : top + 320, left : left + 400])
+        frames.append(
+            cv2.circle(pixels.copy(), ball, 16, (30, 200, 60), -1)[
+                top : top + 320, left : left + 400
+            ]
+        )
     return frames
 
 

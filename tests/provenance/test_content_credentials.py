@@ -26,12 +26,10 @@ AUTHORITY, LEAF = issue(KEY, "Camera Co", datetime.now(UTC) + timedelta(days=9))
 
 
 def with_xmp(fields):
-    return picture(
-        portrait(),
-        "JPEG",
-        quality=85,
-        xmp=f'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#"><rdf:Description {fields}/></rdf:RDF></x:xmpmeta>'.encode(),
-    )
+    rdf = 'xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#"'
+    body = f"<rdf:RDF {rdf}><rdf:Description {fields}/></rdf:RDF>"
+    xmp = f'<x:xmpmeta xmlns:x="adobe:ns:meta/">{body}</x:xmpmeta>'
+    return picture(portrait(), "JPEG", quality=85, xmp=xmp.encode())
 
 
 def declared(source_type):
@@ -108,7 +106,8 @@ def test_a_signed_declaration_moves_the_verdict(service, source_type, use, verdi
 
 def test_unsigned_or_broken_declarations_only_raise_doubt(service):
     unsigned = with_xmp(
-        f'xmlns:e="http://iptc.org/std/Iptc4xmpExt/2008-02-29/" e:DigitalSourceType="{IPTC}trainedAlgorithmicMedia"'
+        'xmlns:e="http://iptc.org/std/Iptc4xmpExt/2008-02-29/" '
+        f'e:DigitalSourceType="{IPTC}trainedAlgorithmicMedia"'
     )
     for content, state in (
         (unsigned, "absent"),

@@ -130,7 +130,8 @@ def test_any_other_changed_value_fails_the_audit(home, tmp_path_factory, place, 
     "script",
     [
         "DELETE FROM entries WHERE position = 5",
-        "DELETE FROM entries WHERE position = 5; DELETE FROM heads WHERE size = 6; DELETE FROM nodes WHERE id > 8",
+        "DELETE FROM entries WHERE position = 5; DELETE FROM heads WHERE size = 6; "
+        "DELETE FROM nodes WHERE id > 8",
         "DELETE FROM entries; DELETE FROM heads; DELETE FROM nodes",
     ],
 )

@@ -102,11 +102,10 @@ def refine(original: Array, copy: Array, placement: Placement) -> Placement:
             for a, b in ((first, first), (second, second), (first, second))
         ]
         alike = energies[2] > least_likeness * np.maximum(energies[0], energies[1])
-        mask = cv2.erode(alike * reach, np.ones((7, 7)), borderValue=0)
+        mask = cv2.erode(np.where(alike, reach, 0), np.ones((7, 7)), borderValue=0)
         stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 1e-5)
-        with suppress(
-            cv2.error
-        ):  # it does not converge on unlike pictures, which are refused later
+        # It does not converge on unlike pictures, which are refused later.
+        with suppress(cv2.error):
             start = np.eye(2, 3, dtype=np.float32)
             _, nudge = cv2.findTransformECC(first, second, start, cv2.MOTION_AFFINE, stop, mask, 3)
             to_base = resizing(original.shape, base.shape)

@@ -11,6 +11,7 @@ from vouchdesk_provenance.matching.pictures import Array, Corners, blur, grey, w
 SEED, GROW = 1.0, 0.6
 _MIN_EXCESS = 12
 _EDGE = 3
+_VIDEO_CODECS = 1.4  # they leave some blocks far worse than the rest, unlike JPEG
 _SLACK = 0.25  # pixels by which the alignment may be off
 
 
@@ -52,8 +53,10 @@ def measure(original: Array, laid: Array, reach: Array, motion: Array | None = N
     miss = np.sqrt(blur(blur(light, 0.9) ** 2 + 0.25 * colour * colour, 2))
     # What this copy's compression does is learned from the copy: most of it is unchanged.
     usual = _usual_miss(miss, detail, inside)
-    timing = 0 if motion is None else np.sqrt(blur(motion * motion, 4))
-    surprise = miss / (2.0 * usual + 1.5 + _SLACK * detail + timing) * inside
+    allowed = 2.0 * usual + 1.5 + _SLACK * detail
+    if motion is not None:
+        allowed = _VIDEO_CODECS * allowed + np.sqrt(blur(motion * motion, 4))
+    surprise = miss / allowed * inside
     busy = inside & (detail > max(0.7, np.percentile(detail[inside], 50) if inside.any() else 0))
     return Difference(original, expected, copy, inside, surprise, busy, miss < 0.8 + 0.9 * detail)
 

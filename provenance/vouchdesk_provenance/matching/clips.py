@@ -12,7 +12,15 @@ from vouchdesk.results import ChangeKind
 from vouchdesk_provenance.matching import timing
 from vouchdesk_provenance.matching.align import Placement, refine
 from vouchdesk_provenance.matching.compare import Comparison, compare
-from vouchdesk_provenance.matching.pictures import Array, Corners, FindFaces, grey, overlap, resizing, union
+from vouchdesk_provenance.matching.pictures import (
+    Array,
+    Corners,
+    FindFaces,
+    grey,
+    overlap,
+    resizing,
+    union,
+)
 from vouchdesk_provenance.matching.references import Keyframe
 from vouchdesk_provenance.matching.timing import Footage, Lead, Timeline
 
@@ -20,6 +28,7 @@ _CHOOSING_SIDE = 256
 _NEAR_SECONDS = 0.1
 _SPARSE_FRAME_SECONDS = 0.07
 _SPARE_SECONDS = 0.5
+_TRIES = 3  # where a change begins; one that goes on needs no second look
 
 
 @dataclass(frozen=True)
@@ -32,9 +41,11 @@ class Stretch:
 
 
 class ClipMatcher:
-    def __init__(self, timeline: Timeline, lead: Lead, footage: Footage, find_faces: FindFaces) -> None:
+    def __init__(
+        self, timeline: Timeline, lead: Lead, footage: Footage, find_faces: FindFaces
+    ) -> None:
         self._timeline, self._footage, self._find_faces = timeline, footage, find_faces
-        self._lead = timing.sharpen(lead, timeline, footage)
+        self._lead = lead
         self._lead_shape = self._lead.keyframe.pixels().shape
         self._viewer = timing.Viewer(self._lead, _CHOOSING_SIDE)
         self.offset, self._interval = timing.find_offset(self._lead, timeline, footage)
@@ -58,7 +69,7 @@ class ClipMatcher:
             ended.append(Stretch(ChangeKind.FOOTAGE, None, 0, -self.offset))
         if self.offset + duration > whole + _SPARE_SECONDS:
             ended.append(Stretch(ChangeKind.FOOTAGE, None, whole - self.offset, duration))
-        return telling, sorted(map(_confirmed, ended + ongoing), key=lambda each: each.start)
+        return telling, sorted(_confirmed(ended + ongoing), key=lambda each: each.start)
 
     def _comparisons(self) -> Iterator[tuple[float, Comparison | None]]:
         """One for each keyframe that the copy should show, at the copy's second."""
@@ -69,27 +80,41 @@ class ClipMatcher:
             index = bisect_left(due, frame[0] - near)
             return index if index < len(due) and due[index] <= frame[0] + near else None
 
+        tries = _TRIES
         for index, frames in groupby(self._footage.frames(), moment_at):
             if index is not None:
                 times, copies = zip(*((second, show()) for second, show in frames), strict=True)
                 # At either end of the copy, a keyframe may be near and yet not in it.
                 if times[0] - self._interval / 2 <= due[index] <= times[-1] + self._interval / 2:
                     fitting = [copy for copy in copies if copy.shape == self._lead.shape]
-                    yield due[index], self._best(self._timeline.moments[index], fitting)
+                    comparison = self._best(self._timeline.moments[index], fitting, tries)
+                    tries = _TRIES if _is_clean(comparison) else 1
+                    yield due[index], comparison
 
-    def _best(self, moment: list[Keyframe], copies: list[Array]) -> Comparison | None:
+    def _best(self, moment: list[Keyframe], copies: list[Array], tries: int) -> Comparison | None:
+        """A change counts only if it shows in each of the likeliest pairs of frames."""
         if not copies:
             return None
         originals = [frame.pixels() for frame in moment]
-        table = timing.likenesses(list(map(self._viewer.original, originals)), list(map(self._viewer.copy, copies)))
-        row, column = divmod(int(table.argmax()), len(copies))
-        original, copy = originals[row], copies[column]
-        matrix = self._lead.matrix @ resizing(original.shape, self._lead_shape)
-        matrix = refine(original, copy, Placement(matrix, 0)).matrix
+        pairs = timing.closest(
+            list(map(self._viewer.original, originals)), list(map(self._viewer.copy, copies))
+        )
         moved = cv2.absdiff(grey(originals[0]), grey(originals[-1])).astype(np.float32)
         # With few frames a second, the copy may hold neither frame of the moment.
-        allowance = 2.5 if self._interval > _SPARSE_FRAME_SECONDS else 0.3
-        return compare(original, copy, matrix, self._find_faces, allowance * moved)
+        motion = moved * (2.5 if self._interval > _SPARSE_FRAME_SECONDS else 0.3)
+        found = []
+        for row, column in pairs[:tries]:
+            original, copy = originals[row], copies[column]
+            matrix = self._lead.matrix @ resizing(original.shape, self._lead_shape)
+            matrix = refine(original, copy, Placement(matrix, 0)).matrix
+            found.append(compare(original, copy, matrix, self._find_faces, motion))
+            if _is_clean(found[-1]):
+                return found[-1]
+        return next(filter(None, found), None)
+
+
+def _is_clean(comparison: Comparison | None) -> bool:
+    return comparison is not None and not comparison.areas
 
 
 def _weight(comparison: Comparison) -> tuple[bool, bool]:
@@ -119,7 +144,16 @@ def _extend(ongoing: list[Stretch], now: list[Stretch], ended: list[Stretch]) ->
     return joined
 
 
-def _confirmed(stretch: Stretch) -> Stretch:
-    """One keyframe alone may have caught a blink at the wrong instant."""
-    lone = stretch.kind == ChangeKind.FACE_REPLACED and stretch.keyframes < 2
-    return replace(stretch, kind=ChangeKind.FACE_EDITED) if lone else stretch
+def _confirmed(stretches: list[Stretch]) -> list[Stretch]:
+    """One keyframe may catch a blink, and in another take a few may line up by chance."""
+
+    def keyframes(*kinds: ChangeKind) -> int:
+        return sum(stretch.keyframes for stretch in stretches if stretch.kind in kinds)
+
+    usual = keyframes(ChangeKind.FACE_REPLACED) > keyframes(ChangeKind.FACE_EDITED)
+    return [
+        replace(stretch, kind=ChangeKind.FACE_EDITED)
+        if stretch.kind == ChangeKind.FACE_REPLACED and not (usual and stretch.keyframes > 1)
+        else stretch
+        for stretch in stretches
+    ]

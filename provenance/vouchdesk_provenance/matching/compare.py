@@ -10,7 +10,7 @@ from vouchdesk.results import ChangeKind
 from vouchdesk_provenance.matching import faces
 from vouchdesk_provenance.matching.align import overlay
 from vouchdesk_provenance.matching.changes import changed_areas, measure
-from vouchdesk_provenance.matching.framing import without_frame
+from vouchdesk_provenance.matching.framing import is_sliver, without_frame
 from vouchdesk_provenance.matching.pictures import (
     Array,
     Corners,
@@ -57,7 +57,8 @@ def compare(
     if reach.mean() < _MIN_SHOWN:
         return None
     difference = measure(base, laid, reach, motion)
-    masks, alike = changed_areas(difference), difference.likeness() >= _MIN_LIKENESS
+    masks = [mask for mask in changed_areas(difference) if not is_sliver(mask, reach)]
+    alike = difference.likeness() >= _MIN_LIKENESS
     people = find_faces(base) if masks or not alike else []
     # In a portrait, the face is most of the detail.
     if not (alike or (masks and difference.likeness(people) >= _MIN_LIKENESS)):

@@ -17,6 +17,7 @@ _INNER, _AROUND = _RADIUS < 0.85, (_RADIUS > 1.25) & (_RADIUS < 1.95)
 _BEYOND = _AROUND & (_RADIUS > 1.5)
 # In a still, a changed mouth alone may be the next shot of a burst. A clip's timing is known.
 _LEAST_SHARE_OF_STILL, _LEAST_SHARE_OF_CLIP = 0.55, 0.15
+_MOST_SHIFT_IN_STILL, _MOST_SHIFT_IN_CLIP = 0.2, 0.45  # video codecs shift blocks by themselves
 
 
 def is_replaced(
@@ -35,7 +36,8 @@ def is_replaced(
     if share < least or steady.sum() < 0.2 * _AROUND.sum():
         return False
     old, new = grey(before), grey(after)
-    another_moment = (surprise[_BEYOND] > GROW).mean() > 0.04 or _moved(old, new, steady) > 0.2
+    moved = _moved(old, new, steady) > (_MOST_SHIFT_IN_CLIP if in_clip else _MOST_SHIFT_IN_STILL)
+    another_moment = moved or (surprise[_BEYOND] > GROW).mean() > 0.04
     blurred = _detail(new, changed) < 0.5 * _detail(old, changed)
     retouched = _unexplained(old, new, changed) < 0.25
     pixelated = _blockiness(difference, face) > 0.18

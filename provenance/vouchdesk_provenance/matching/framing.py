@@ -11,6 +11,7 @@ _UNLIKE, _SAME_COLOUR = 12, 14
 _DEEPEST = 0.45
 _PLAIN, _MOSTLY_PLAIN = 0.985, 0.25
 _ROUNDING = 0.035
+_SLIVER_PIXELS = 16
 
 
 def without_frame(original: Array, laid: Array, reach: Array, surrounded: bool) -> Array:
@@ -49,7 +50,7 @@ def without_frame(original: Array, laid: Array, reach: Array, surrounded: bool) 
         )
         # A bar across the picture leaves some of the original beyond it.
         is_frame = not strip.size or (_plainness(strip) >= needed and (shown == -1).mean() < 0.08)
-        return depths[side] + 1 if depths[side] and is_frame else 0
+        return depths[side] + 2 if depths[side] and is_frame else 0
 
     up, right, down, back = map(trim, range(4))
     box = np.array([left + back, top + up, left + width - right, top + height - down])
@@ -62,6 +63,15 @@ def without_frame(original: Array, laid: Array, reach: Array, surrounded: bool) 
             for x in (x0, x1 - corner):
                 kept[y : y + corner, x : x + corner] = 0
     return kept
+
+
+def is_sliver(change: Array, reach: Array) -> bool:
+    """A thin line along an edge is what is left of a border."""
+    (left, top, width, height), shown = map(cv2.boundingRect, (change.view(np.uint8), reach))
+    if height < width:
+        left, width, height, shown = top, height, width, shown[1::-1] + shown[:1:-1]
+    depth = min(left + width - shown[0], shown[0] + shown[2] - left)
+    return depth <= _SLIVER_PIXELS and height > 6 * width
 
 
 def _facing(values: Array, side: int, depths: list[int]) -> Array:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, takewhile
 from typing import Protocol
 
@@ -10,13 +10,17 @@ import cv2
 import numpy as np
 
 from vouchdesk_provenance.matching.align import lay, place, refine
+from vouchdesk_provenance.matching.framing import without_frame
 from vouchdesk_provenance.matching.landmarks import SOUGHT_SPOTS, Landmarks
-from vouchdesk_provenance.matching.pictures import Array, blur, grey, resizing, within
+from vouchdesk_provenance.matching.pictures import Array, blur, resizing, within
 from vouchdesk_provenance.matching.references import Keyframe
 
 _SIDE = 128
 _NEIGHBOURS = 8
 _SEARCH_KEYFRAMES = 12
+_PAIRS_TRIED, _ROUNDS = 3, 2
+_LONGEST_WINDOW = 2.0
+_FINE_SECONDS = 0.35
 
 
 class Footage(Protocol):
@@ -44,6 +48,9 @@ class Lead:
     keyframe: Keyframe
     matrix: Array
     shape: tuple[int, ...]
+    """Of the frame as displayed, to which `matrix` leads, and which `pixels` may be shrunk from."""
+    pixels: Array
+    likeness: float = 0.0
 
 
 class Viewer:
@@ -51,78 +58,124 @@ class Viewer:
 
     def __init__(self, lead: Lead, side: int) -> None:
         view = lead.keyframe.pixels()
-        self._shape = within(view, side).shape
+        small = within(view, side)
+        self._shape = small.shape
         self._to_copy = lead.matrix @ resizing(self._shape, view.shape)
-        reach = lay(np.zeros(lead.shape[:2], np.uint8), self._to_copy, self._shape)[1]
+        self._copy_shape = lead.shape
+        reach = without_frame(small, *self._lay(lead.pixels), surrounded=True)
         self._inside = cv2.erode(reach, np.ones((7, 7)), borderValue=0)
 
     def copy(self, pixels: Array) -> Array:
-        return self._look(lay(grey(pixels), self._to_copy, self._shape)[0])
+        return self._look(self._lay(pixels)[0])
 
     def original(self, pixels: Array) -> Array:
-        return self._look(cv2.resize(grey(pixels), self._shape[1::-1], interpolation=cv2.INTER_AREA))
+        return self._look(cv2.resize(pixels, self._shape[1::-1], interpolation=cv2.INTER_AREA))
 
-    def _look(self, light: Array) -> Array:
-        light = light.astype(np.float32)
-        look: Array = (blur(light, 0.7) - blur(light, 2)) * self._inside
+    def _lay(self, pixels: Array) -> tuple[Array, Array]:
+        return lay(pixels, resizing(self._copy_shape, pixels.shape) @ self._to_copy, self._shape)
+
+    def _look(self, pixels: Array) -> Array:
+        """The colours one above another, since what moves may differ in colour alone."""
+        pixels = pixels.astype(np.float32)
+        edges = (blur(pixels, 0.7) - blur(pixels, 2)) * self._inside[..., None]
+        look: Array = np.vstack(cv2.split(edges))
         look /= np.linalg.norm(look) + 1e-6
         return look
 
 
-def likenesses(originals: list[Array], copies: list[Array]) -> Array:
-    table: Array = np.tensordot(originals, copies, axes=((1, 2), (1, 2)))
-    return table
+def closest(originals: list[Array], copies: list[Array]) -> list[tuple[int, int]]:
+    """Every pair of looks, those likeliest to show one instant first."""
+    errors = np.array([blur(np.square(a - b), 2) for a in originals for b in copies])
+    # An error that all pairs share says nothing, and a moving mouth outweighs noise everywhere.
+    misses = np.square(errors - errors.min(axis=0)).sum(axis=(1, 2))
+    return [divmod(int(pair), len(copies)) for pair in np.argsort(misses)]
 
 
 def sharpen(lead: Lead, timeline: Timeline, footage: Footage) -> Lead:
     """Move the lead to the very instant of a keyframe.
 
-    Otherwise the camera's movement between the two would be taken for a crop.
+    Otherwise what moved between the two would be taken for a crop.
     """
-    viewer, at = Viewer(lead, 2 * _SIDE), bisect_left(timeline.seconds, lead.keyframe.second)
-    nearby = [moment[0] for moment in timeline.moments[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS]]
-    spectra = [cv2.dft(viewer.original(keyframe.pixels())) for keyframe in nearby]
-    start, best = max(0.0, lead.second - timeline.spacing), (0.0, lead.second, lead.keyframe, np.empty(0))
-    for second, pixels in _between(footage, lead, start, start + timeline.spacing + 0.1):
-        spectrum = cv2.dft(viewer.copy(pixels))
-        for keyframe, other in zip(nearby, spectra, strict=True):
-            peak = cv2.idft(cv2.mulSpectrums(spectrum, other, 0, conjB=True)).max()
-            best = max(best, (peak, second, keyframe, pixels), key=lambda found: found[0])
-    peak, second, keyframe, pixels = best
-    original = keyframe.pixels()
-    placement = place(*(Landmarks.of(p, SOUGHT_SPOTS) for p in (original, pixels))) if peak else None
-    if placement is None:
+    at = bisect_left(timeline.seconds, lead.keyframe.second)
+    nearby = timeline.moments[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS]
+    keyframes = [keyframe for moment in nearby for keyframe in moment]
+    originals = [keyframe.pixels() for keyframe in keyframes]
+    start, largest = max(0.0, lead.second - timeline.spacing), max(originals[0].shape) * 3 // 2
+    window = _between(footage, lead, start, start + min(timeline.spacing, _LONGEST_WINDOW) + 0.1)
+    seen = [(second, within(pixels, largest)) for second, pixels in window]
+    if not seen:
         return lead
-    return Lead(second, keyframe, refine(original, pixels, placement).matrix, lead.shape)
+    growth, tried = resizing(seen[0][1].shape, lead.shape), set()
+    for _ in range(_ROUNDS):  # a better lead shows better which frames to pair
+        for row, column in _likely_pairs(Viewer(lead, _SIDE), originals, [p for _, p in seen]):
+            if (row, column) in tried:
+                continue
+            tried.add((row, column))
+            original, (second, pixels) = originals[row], seen[column]
+            if placement := place(*(Landmarks.of(p, SOUGHT_SPOTS) for p in (original, pixels))):
+                matrix = growth @ refine(original, pixels, placement).matrix
+                found = Lead(second, keyframes[row], matrix, lead.shape, pixels)
+                viewer = Viewer(found, 2 * _SIDE)
+                likeness = float(np.vdot(viewer.original(original), viewer.copy(pixels)))
+                if likeness > lead.likeness:
+                    lead = replace(found, likeness=likeness)
+    return lead
+
+
+def _likely_pairs(
+    viewer: Viewer, originals: list[Array], copies: list[Array]
+) -> list[tuple[int, int]]:
+    """The originals that a copy is most like, whatever the shift between them."""
+    spectra = [cv2.dft(viewer.copy(pixels)) for pixels in copies]
+    peaks = np.array(
+        [
+            [cv2.idft(cv2.mulSpectrums(own, other, 0, conjB=True)).max() for other in spectra]
+            for own in (cv2.dft(viewer.original(pixels)) for pixels in originals)
+        ]
+    )
+    rows = np.argsort(-peaks.max(axis=1))[:_PAIRS_TRIED]
+    return [(row, int(peaks[row].argmax())) for row in rows]
 
 
 def find_offset(lead: Lead, timeline: Timeline, footage: Footage) -> tuple[float, float]:
     """The second of the original at which the copy starts, and the time between its frames."""
     viewer, reach = Viewer(lead, _SIDE), _SEARCH_KEYFRAMES / 2 * max(timeline.spacing, 1)
-    seen = [(t, viewer.copy(p)) for t, p in _between(footage, lead, lead.second - reach, lead.second + reach)]
+    window = _between(footage, lead, lead.second - reach, lead.second + reach)
+    seen = [(second, viewer.copy(pixels)) for second, pixels in window]
     if len(seen) < 2:
         return lead.keyframe.second - lead.second, 0.04
     times, seconds = np.array([second for second, _ in seen]), np.array(timeline.seconds)
     interval = float(np.median(np.diff(times)))
     originals = [viewer.original(moment[0].pixels()) for moment in timeline.moments]
-    gaps = np.sqrt((1 - likenesses(originals, [look for _, look in seen])).clip(1e-4))
+    table = np.tensordot(originals, [look for _, look in seen], axes=((1, 2), (1, 2)))
+    gaps = np.sqrt((1 - table).clip(1e-4))
     gains = np.log(np.percentile(gaps, 90) / gaps).clip(0) + 0.1
 
+    def held(offset: float) -> Array:
+        inside: Array = np.abs(seconds - offset - times.mean()) < np.ptp(times) / 2 + interval
+        return inside
+
+    def agreement(offset: float, rows: Array) -> float:
+        nearest = np.searchsorted(times, seconds[rows] - offset - interval / 2)
+        return float(gains[rows, nearest.clip(0, len(times) - 1)].mean()) if rows.any() else 0
+
     def fit(offset: float) -> float:
-        wanted = seconds - offset
-        [inside] = np.nonzero((wanted > times[0] - interval) & (wanted < times[-1] + interval))
-        if not len(inside):
-            return -np.inf
-        nearest = np.searchsorted(times, wanted[inside] - interval / 2).clip(0, len(times) - 1)
         shared = min(times[-1] + offset, seconds[-1] + timeline.spacing) - max(times[0] + offset, 0)
         # Among near equals, as in a still scene, an untrimmed copy is the likeliest.
-        return float(gains[inside, nearest].mean() * (shared + interval) * (1.02 if offset == 0 else 1))
+        return agreement(offset, held(offset)) * (shared + interval) * (1.02 if offset == 0 else 1)
 
-    offsets = seconds[:, None] - times[np.argsort(gaps, axis=1)[:, :3]]
-    return float(max(np.unique([0, *offsets.ravel().round(3)]), key=fit)), interval
+    offsets = (seconds[:, None] - times[np.argsort(gaps, axis=1)[:, :3]]).ravel().round(3)
+    rough = max(np.unique([0, *offsets]), key=fit)
+    # The rough fit favours a long overlap, so neighbours are compared on the same keyframes.
+    near = [rough, *np.unique(offsets[np.abs(offsets - rough) < _FINE_SECONDS])]
+    common = held(min(near)) & held(max(near))
+    exact = max(near, key=lambda o: agreement(o, common) * (1.02 if o == 0 else 1))
+    return float(exact), interval
 
 
-def _between(footage: Footage, lead: Lead, start: float, end: float) -> Iterator[tuple[float, Array]]:
+def _between(
+    footage: Footage, lead: Lead, start: float, end: float
+) -> Iterator[tuple[float, Array]]:
     for second, show in takewhile(lambda frame: frame[0] <= end, footage.frames()):
         if second >= start and (pixels := show()).shape == lead.shape:
             yield second, pixels

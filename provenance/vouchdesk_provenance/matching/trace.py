@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import groupby
 
 import numpy as np
@@ -10,7 +11,6 @@ from vouchdesk.results import Box, Change, ChangeKind, Match
 from vouchdesk_provenance.matching import sound
 from vouchdesk_provenance.matching.align import Placement, place, refine
 from vouchdesk_provenance.matching.clips import ClipMatcher
-from vouchdesk_provenance.matching.timing import Footage, Lead, Timeline
 from vouchdesk_provenance.matching.compare import Comparison, compare
 from vouchdesk_provenance.matching.landmarks import SOUGHT_SPOTS, Landmarks
 from vouchdesk_provenance.matching.pictures import (
@@ -24,9 +24,11 @@ from vouchdesk_provenance.matching.pictures import (
 from vouchdesk_provenance.matching.references import Keyframe, Original, References
 from vouchdesk_provenance.matching.sampling import EvenSample
 from vouchdesk_provenance.matching.side_by_side import side_by_side
+from vouchdesk_provenance.matching.timing import Footage, Lead, Timeline, sharpen
 
 _MOST_CANDIDATES = 12
-_MOST_CLIPS = 3
+_MOST_CLIPS, _MOST_LEADS = 3, 3
+_SAME_INSTANT = 0.93
 _MOST_GLIMPSES = 6
 _LARGEST_SIDE = 2560
 _MOST_CHANGES = 2000
@@ -101,21 +103,46 @@ class Tracer:
                     )
 
     def _clips(self, footage: Footage, duration: float) -> Iterator[tuple[str, Match, Comparison]]:
-        tried: set[str] = set()
+        doubtful: dict[Original, list[Lead]] = {}
+        settled: set[Original] = set()
+        timelines = cache(lambda sha256: Timeline(self._references.frames(sha256)))
+        for original, lead in self._clip_leads():
+            if original in settled or len({*doubtful, *settled, original}) > _MOST_CLIPS:
+                continue
+            leads = doubtful.setdefault(original, [])
+            leads.append(sharpen(lead, timelines(original.sha256), footage))
+            if leads[-1].likeness > _SAME_INSTANT or len(leads) == _MOST_LEADS:
+                settled.add(original)
+                leads = doubtful.pop(original)
+                yield from self._clip(
+                    original, timelines(original.sha256), leads, footage, duration
+                )
+        for original, leads in doubtful.items():
+            yield from self._clip(original, timelines(original.sha256), leads, footage, duration)
+
+    def _clip_leads(self) -> Iterator[tuple[Original, Lead]]:
+        """At most one for each original in each glimpse."""
         kept = self._glimpses.kept
         for glimpse in kept[1:] + kept[:1]:  # a clip often opens on a title or a fade
+            led = set()
             for original, keyframe, _, placement in self._leads(glimpse):
-                if original.duration and original.sha256 not in tried and len(tried) < _MOST_CLIPS:
-                    tried.add(original.sha256)
+                if original.duration and original not in led:
+                    led.add(original)
                     grown = _growth(glimpse) @ placement.matrix
-                    lead = Lead(glimpse.second, keyframe, grown, glimpse.shape)
-                    yield from self._clip(original, lead, footage, duration)
+                    yield (
+                        original,
+                        Lead(glimpse.second, keyframe, grown, glimpse.shape, glimpse.pixels),
+                    )
 
     def _clip(
-        self, original: Original, lead: Lead, footage: Footage, duration: float
+        self,
+        original: Original,
+        timeline: Timeline,
+        leads: list[Lead],
+        footage: Footage,
+        duration: float,
     ) -> Iterator[tuple[str, Match, Comparison]]:
-        whole = original.duration or 0
-        timeline = Timeline(self._references.frames(original.sha256))
+        whole, lead = original.duration or 0, max(leads, key=lambda lead: lead.likeness)
         matcher = ClipMatcher(timeline, lead, footage, self._find_faces)
         telling, stretches = matcher.compare(duration, whole)
         if telling is None:
@@ -134,7 +161,9 @@ class Tracer:
         for _, run in groupby(enumerate(seconds), lambda pair: pair[1] - pair[0]):
             first, *_, last = [second for _, second in run] * 2
             changes.append(Change(ChangeKind.SOUND, None, first, round(min(last + 1, duration), 2)))
-        start, end = np.clip([matcher.offset, matcher.offset + duration], 0, whole).round(2).tolist()
+        start, end = (
+            np.clip([matcher.offset, matcher.offset + duration], 0, whole).round(2).tolist()
+        )
         match = _match(telling, np.eye(3), lead.shape, changes)
         yield original.sha256, replace(match, start=start, end=end, sound=verdict), telling
 

@@ -3,7 +3,6 @@
 import asyncio
 import tempfile
 from collections.abc import Callable
-from contextlib import ExitStack
 from functools import partial
 from typing import Any, BinaryIO, cast
 
@@ -29,9 +28,8 @@ class ProvenanceService(provenance_pb2_grpc.ProvenanceServiceServicer):
             said = Signing(**{name: _given(request, name) for name in vars(Signing())})
             return partial(self._service.sign, said=said, c2pa_to=copy if request.c2pa else None)
 
-        with ExitStack() as cleanup:
-            spool = tempfile.SpooledTemporaryFile(1, dir=str(self._uploads.folder))
-            copy = cast(BinaryIO, cleanup.enter_context(spool))
+        with tempfile.SpooledTemporaryFile(1, dir=str(self._uploads.folder)) as spool:
+            copy = cast(BinaryIO, spool)
             await self._uploads.handle(context, messages.SignResponse, action, copy)
 
     async def Verify(self, _: object, context: Context) -> None:  # type: ignore[override]
