@@ -4,9 +4,11 @@ Usage: interfaces.py [FOLDER]    The inputs are made in FOLDER, and kept for the
 """
 
 import io
+import os
 import re
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -21,7 +23,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from footage import clip, head, picture, portrait, swaying
 from servers import COMMAND, serving
 from vouchdesk import Client
-from vouchdesk_server.service import Service
+from vouchdesk_server.service import Service, Signing
 from vouchdesk_server.settings import load_settings
 
 
@@ -54,6 +56,12 @@ INPUTS: dict[str, Callable[[], bytes]] = {
     "4k-10s.mp4": lambda: looped(clip(swaying(framed(3840, 2160), 50)), 5),
     "360p-2h.mp4": lambda: looped(clip(swaying(framed(640, 360), 250)), 720),
 }
+SIGNED = ("1-megapixel.jpg", "48-megapixels.jpg", "360p-10s.mp4", "4k-10s.mp4")
+COPIES: dict[str, Callable[[], bytes]] = {
+    "copy-1-megapixel.jpg": lambda: picture(framed(1224, 816)[60:, 40:], "JPEG"),
+    "copy-48-megapixels.jpg": lambda: picture(framed(8000, 6000), "JPEG", quality=60),
+    "copy-360p-10s.mp4": lambda: clip(swaying(framed(640, 360), 250), options={"crf": "26"}),
+}
 PEAK = "import atexit; atexit.register(lambda: print(open('/proc/self/status').read()))"
 MEASURED = [sys.executable, "-c", f"{PEAK}; from vouchdesk_server.cli import app; app()"]
 
@@ -68,35 +76,53 @@ def wall(work: Callable[..., object], *arguments: object) -> float:
     return median(times)
 
 
+def command(*arguments: object) -> str:
+    finished = subprocess.run([*MEASURED, *map(str, arguments)], capture_output=True, text=True)
+    assert finished.returncode < 2, finished.stdout + finished.stderr
+    return finished.stdout
+
+
+def time_action(action: str, path: Path, service: Service, client: Client, label: str) -> None:
+    """A file that is signed again is checked again, and only the append is left out."""
+    flags, outputs = ["--override", "Timed"] if action == "sign" else [], []
+    local = {"said": Signing(override="Timed")} if flags else {}
+
+    def in_process() -> None:
+        with path.open("rb") as file:
+            getattr(service, action)(file, **local)
+
+    calls = [
+        in_process,
+        lambda: getattr(client, action)(path, **({"override": "Timed"} if flags else {})),
+        lambda: command(action, "--json", path, *flags, "--server", client.address),
+    ]
+    times = ["" if "2h" in path.name else f"{wall(call):.3f}" for call in calls]
+    times.append(f"{wall(lambda: outputs.append(command(action, '--json', path, *flags))):.3f}")
+    peak = int(re.findall(r"VmHWM:\s+(\d+)", outputs[-1])[0]) // 1024
+    print(label, path.name, *times, peak, sep="\t", flush=True)
+
+
 def main(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    service, outputs = Service(load_settings()), []
-
-    def in_process(path: Path) -> None:
-        with path.open("rb") as file:
-            service.check(file)
-
-    def command(*arguments: object) -> None:
-        finished = subprocess.run([*MEASURED, *map(str, arguments)], capture_output=True, text=True)
-        assert finished.returncode < 2, finished.stdout + finished.stderr
-        outputs.append(finished.stdout)
-
+    for name, make in (INPUTS | COPIES).items():
+        if not (folder / name).exists():
+            (folder / name).write_bytes(make())
     print(f"--help: {wall(subprocess.check_output, [*COMMAND, '--help']):.2f} s")
-    print("input\tin process\tSDK\tCLI --server\tCLI\tCLI peak MB")
-    with serving() as server, Client(server.address) as client:
-        for name, make in INPUTS.items():
-            path = folder / name
-            if not path.exists():
-                path.write_bytes(make())
-            warm = [
-                (in_process, path),
-                (client.check, path),
-                (command, "check", "--json", path, "--server", server.address),
-            ]
-            times = ["" if "2h" in name else f"{wall(*call):.3f}" for call in warm]
-            times.append(f"{wall(command, 'check', '--json', path):.3f}")
-            peak = int(re.findall(r"VmHWM:\s+(\d+)", outputs[-1])[0]) // 1024
-            print(name, *times, peak, sep="\t", flush=True)
+    print("action\tinput\tin process\tSDK\tCLI --server\tCLI\tCLI peak MB")
+    with (
+        tempfile.TemporaryDirectory() as os.environ["VOUCHDESK_HOME"],
+        serving() as server,
+        Client(server.address) as client,
+    ):
+        service = Service(load_settings())
+        for label, action, names in (
+            ("check", "check", INPUTS),
+            ("sign", "sign", SIGNED),
+            ("verify", "verify", SIGNED),
+            ("trace", "verify", COPIES),
+        ):
+            for name in names:
+                time_action(action, folder / name, service, client, label)
 
 
 if __name__ == "__main__":

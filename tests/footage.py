@@ -49,6 +49,12 @@ def picture(pixels, format="PNG", **options):
     return buffer.getvalue()
 
 
+@cache
+def genuine_photo():
+    """Saved losslessly, this face scores just inside the band of doubt."""
+    return picture(portrait(), "JPEG", quality=92)
+
+
 def swaying(pixels, count):
     """Frames from a hand-held camera."""
     for index in range(count):

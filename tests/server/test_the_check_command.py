@@ -5,14 +5,14 @@ import sys
 
 import pytest
 
-from footage import genuine_clip, picture, portrait, slow_clip, swapped
+from footage import genuine_clip, genuine_photo, picture, slow_clip, swapped
 from servers import json_lines, run
 
 
 @pytest.fixture
 def desk(tmp_path):
     (tmp_path / "wire").mkdir()
-    (tmp_path / "wire" / "Élysée 1.JPG").write_bytes(picture(portrait()))
+    (tmp_path / "wire" / "Élysée 1.JPG").write_bytes(genuine_photo())
     (tmp_path / "wire" / "clip").write_bytes(genuine_clip())
     (tmp_path / "wire" / ".DS_Store").write_bytes(b"\0")
     (tmp_path / "swap.png").write_bytes(picture(swapped()))
@@ -54,7 +54,7 @@ def test_a_timeout_is_an_error_and_not_a_score(tmp_path, where):
 
 def test_names_stay_text_in_a_terminal(tmp_path):
     for name in (b"[red]x\x1b[2J.jpg", b"caf\xe9.jpg"):
-        (tmp_path / os.fsdecode(name)).write_bytes(picture(portrait()))
+        (tmp_path / os.fsdecode(name)).write_bytes(genuine_photo())
     shown = run("check", ".", cwd=tmp_path).stdout
     assert r"NO EVIDENCE  ./[red]x\x1b[2J.jpg" in shown
     assert "2 files: 0 flagged, 0 failed." in shown

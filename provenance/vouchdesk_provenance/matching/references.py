@@ -116,6 +116,7 @@ class References:
         try:
             with closing(sqlite3.connect(self._path, 60, isolation_level="IMMEDIATE")) as db:
                 db.execute("PRAGMA secure_delete = ON")  # a dropped picture is overwritten
+                db.execute("PRAGMA cache_size = -65536")  # 64 MB at most, for a clip's many spots
                 version = db.execute("PRAGMA user_version").fetchone()[0]
                 if version > FORMAT:
                     raise SettingsError(f"{self._path} was written by a newer Vouchdesk.")
