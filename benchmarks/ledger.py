@@ -57,12 +57,12 @@ def main(records: int, url: str | None) -> None:
                 registry.sign([claim(n) for n in range(first, min(first + BATCH, size))])
             rate, done = (size - done) / (time.perf_counter() - started), size
             print(
-                f"{size:,} records: {rate:,.0f} appended/s, {look_up(registry, size)}", flush=True
+                f"{size:,} records: {rate:,.0f} added/s, {look_up(registry, size)}", flush=True
             )
         started = time.perf_counter()
         for number in range(records, records + 200):
             registry.sign([claim(number)])
-        print(f"One at a time: {200 / (time.perf_counter() - started):,.0f} appended/s")
+        print(f"One at a time: {200 / (time.perf_counter() - started):,.0f} added/s")
 
 
 if __name__ == "__main__":

@@ -39,7 +39,7 @@ class Analyser:
         """`onlookers` share the decode with the checks."""
         with open_media(file, self._limits) as source:
             examinations = [check.begin(source.media_type) for check in self._checks]
-            for moment in moments(source, self._detector, self._limits, pulse):
+            for moment in moments(source, self._detector, self._limits, pulse, sparing=True):
                 for observe in (*(e.observe for e in examinations), *onlookers):
                     observe(moment)
         findings = [examination.conclude() for examination in examinations]

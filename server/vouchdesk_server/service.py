@@ -130,7 +130,7 @@ class Service:
                 with open_media(file, self._limits) as source:
                     media_type = results.MediaType(source.media_type)
                     if tracer:
-                        for run in source.runs(pulse):
+                        for run in source.runs(pulse, sparing=True):
                             tracer.observe(run.frames[0], run.second)
                 if tracer:
                     footage = Footage(file, self._limits, pulse)

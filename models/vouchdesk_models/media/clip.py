@@ -26,6 +26,7 @@ from vouchdesk_models.media.source import (
     Run,
     Source,
     run_spacing,
+    sparing_run_length,
 )
 
 # Self-contained formats only, and no protocol at all, so that nothing a file names is opened.
@@ -140,7 +141,7 @@ class Recording(Source):
         self.mime = _mime(container, "audio")
         self.coverage = Coverage(duration=duration)
 
-    def runs(self, pulse: Pulse) -> Iterator[Run]:
+    def runs(self, pulse: Pulse, sparing: bool = False) -> Iterator[Run]:
         return iter(())
 
     def close(self) -> None:
@@ -164,10 +165,11 @@ class Clip(Source):
         self.mime = _mime(container, "video")
         self.coverage = Coverage(duration=duration)
 
-    def runs(self, pulse: Pulse) -> Iterator[Run]:
+    def runs(self, pulse: Pulse, sparing: bool = False) -> Iterator[Run]:
         display = Display(self._stream.sample_aspect_ratio, self._limits.admit_frame)
         clock = Clock(self._container)
-        for frames, second, shot in self._sample(clock, display, pulse):
+        length = sparing_run_length(self._duration) if sparing else RUN_FRAMES
+        for frames, second, shot in self._sample(clock, display, pulse, length):
             try:
                 yield self.coverage.count(Run(display.show(frames), second, shot))
             except av.FFmpegError:
@@ -207,9 +209,9 @@ class Clip(Source):
             yield clock.second, frame
 
     def _sample(
-        self, clock: Clock, display: Display, pulse: Pulse
+        self, clock: Clock, display: Display, pulse: Pulse, length: int
     ) -> Iterator[tuple[list[av.VideoFrame], float, int]]:
-        """The first RUN_FRAMES frames of each slot of time, stopping short at a cut."""
+        """The first frames of each slot of time, stopping short at a cut."""
         cuts = CutDetector()
         run: list[av.VideoFrame] = []
         run_start, run_place, sampled_slot = 0.0, (0, 0, 0, 0), -1
@@ -220,7 +222,7 @@ class Clip(Source):
             slot = math.floor(within / spacing + clock.second - within + 1e-6)
             shot = cuts.shot_of(display.glimpse(frame))
             place = (slot, shot, frame.width, frame.height)
-            if run and (len(run) == RUN_FRAMES or place != run_place):
+            if run and (len(run) == length or place != run_place):
                 yield run, run_start, run_place[1]
                 run = []
             if slot != sampled_slot:

@@ -51,7 +51,7 @@ class Picture(Source):
         self.mime = "image/jpeg" if image.format == "MPO" else f"image/{image.format}".lower()
         self.coverage = Coverage()
 
-    def runs(self, pulse: Pulse) -> Iterator[Run]:
+    def runs(self, pulse: Pulse, sparing: bool = False) -> Iterator[Run]:
         image = self._image
         try:
             if self._is_animated():

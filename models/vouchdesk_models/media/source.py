@@ -1,5 +1,6 @@
 """What every decoder gives: short runs of adjacent frames, as they would be displayed."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -27,6 +28,12 @@ MAX_RUN_SPACING = 1.0
 def run_spacing(duration: float) -> float:
     """Seconds between runs: one a second, and closer in clips too short for MIN_RUNS."""
     return min(MAX_RUN_SPACING, max(duration, 0.1) / MIN_RUNS)
+
+
+def sparing_run_length(duration: float) -> int:
+    """Adjacent frames repeat each other, so a clip with many runs needs fewer in each."""
+    runs = max(MIN_RUNS, math.ceil(duration / MAX_RUN_SPACING))
+    return max(2, math.ceil(MIN_RUNS * RUN_FRAMES / runs))
 
 
 @dataclass(frozen=True)
@@ -62,8 +69,8 @@ class Source(ABC):
     coverage: Coverage
 
     @abstractmethod
-    def runs(self, pulse: Pulse) -> Iterator[Run]:
-        """Decode once, from start to end, holding one run at a time."""
+    def runs(self, pulse: Pulse, sparing: bool = False) -> Iterator[Run]:
+        """Decode once, holding one run at a time. `sparing` shortens the runs of long clips."""
 
     def frames(self, pulse: Pulse) -> Iterator[Frame]:
         """Every frame of moving pictures, in place of `runs`."""

@@ -31,12 +31,12 @@ class Moment:
 
 
 def moments(
-    source: Source, detector: FaceDetector, limits: Limits, pulse: Pulse
+    source: Source, detector: FaceDetector, limits: Limits, pulse: Pulse, sparing: bool = False
 ) -> Iterator[Moment]:
     """Decode the source, and say who is where in each run."""
     tracker = _Tracker(detector)
     crowded = False
-    for run in source.runs(pulse):
+    for run in source.runs(pulse, sparing):
         found = tracker.locate(run)
         crowded |= len(found) > limits.max_faces_per_frame
         largest = sorted(found, key=lambda track: -found[track].size)[: limits.max_faces_per_frame]
