@@ -13,8 +13,8 @@ import numpy as np
 from vouchdesk_provenance.matching.pictures import Array, grey, resizing, scaled
 
 INDEXED_SPOTS, SOUGHT_SPOTS = 120, 400
-KEY_BITS = 24
-SIGNATURE_BITS = 48
+KEY_BITS = 32  # with fewer, common corners and edges crowd a large index
+SIGNATURE_BITS = 40
 _SIDE = 384
 _PATCH = 24
 _REACH = 4.5  # half the patch, in keypoint sizes

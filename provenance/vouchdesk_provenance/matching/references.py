@@ -19,8 +19,9 @@ from vouchdesk_provenance.matching.landmarks import Landmarks
 from vouchdesk_provenance.matching.pictures import Array, from_jpeg
 
 FORMAT = 1
-_MOST_SIGNATURE_ERRORS = 11
-_MIN_VOTES = 2
+_MOST_SIGNATURE_ERRORS = 9
+_MIN_VOTES, _BEYOND_CHANCE = 3, 8
+_MOST_LONG_SHOTS = 2
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS originals (sha256 TEXT PRIMARY KEY, duration REAL, sound BLOB);
@@ -101,11 +102,16 @@ class References:
             votes = _votes(db, landmarks) | _votes(db, landmarks.mirrored())
             ranked = votes.most_common(most)
             needed = max(_MIN_VOTES, ranked[0][1] // 3) if ranked else 0
+            chosen = [
+                frame
+                for rank, (frame, n) in enumerate(ranked)
+                if n >= needed and (n >= _BEYOND_CHANCE or rank < _MOST_LONG_SHOTS)
+            ]
             query = (
                 "SELECT sha256, duration, sound, jpeg, second, moment "
                 "FROM frames JOIN originals USING (sha256) WHERE id = ?"
             )
-            rows = [db.execute(query, [frame]).fetchone() for frame, n in ranked if n >= needed]
+            rows = [db.execute(query, [frame]).fetchone() for frame in chosen]
         return [(Original(*row[:3]), Keyframe(*row[3:])) for row in rows if row]
 
     @contextmanager
