@@ -56,9 +56,7 @@ def main(records: int, url: str | None) -> None:
             for first in range(done, size, BATCH):
                 registry.sign([claim(n) for n in range(first, min(first + BATCH, size))])
             rate, done = (size - done) / (time.perf_counter() - started), size
-            print(
-                f"{size:,} records: {rate:,.0f} added/s, {look_up(registry, size)}", flush=True
-            )
+            print(f"{size:,} records: {rate:,.0f} added/s, {look_up(registry, size)}", flush=True)
         started = time.perf_counter()
         for number in range(records, records + 200):
             registry.sign([claim(number)])

@@ -8,7 +8,8 @@ import pytest
 from PIL import Image
 
 from desks import traced
-from footage import clip, picture, portrait, scenery, swapped
+from footage import clip, picture, portrait, scenery, swapped, swaying
+from vouchdesk_server.service import Signing
 
 RATE, SAMPLES = 25, 16_000
 
@@ -101,6 +102,13 @@ def test_an_animated_gif_of_a_clip_is_a_copy(signed):
         traced(signed, picture(first, "GIF", save_all=True, append_images=rest, duration=80)).status
         == "copy"
     )
+
+
+@pytest.mark.parametrize("first", [0, 60])
+def test_a_scene_in_which_only_the_camera_moves_is_a_copy(service, first):
+    frames = list(swaying(portrait()[:320], 200))
+    service.sign(io.BytesIO(clip(frames)), said=Signing(override="A test"))
+    assert traced(service, clip(frames[first:], options={"crf": "26"})).status == "copy"
 
 
 def test_the_seconds_with_other_words_are_named(signed):

@@ -21,6 +21,7 @@ _SEARCH_KEYFRAMES = 12
 _PAIRS_TRIED, _ROUNDS = 3, 2
 _LONGEST_WINDOW = 2.0
 _FINE_SECONDS = 0.35
+_SAME_SECOND, _UNTRIMMED_BONUS = 0.02, 0.004
 
 
 class Footage(Protocol):
@@ -106,8 +107,11 @@ def sharpen(lead: Lead, timeline: Timeline, footage: Footage) -> Lead:
     if not seen:
         return lead
     growth, tried = resizing(seen[0][1].shape, lead.shape), set()
+    lags = np.abs(np.subtract.outer([k.second for k in keyframes], [t for t, _ in seen]))
+    untrimmed = [divmod(int(lags.argmin()), len(seen))] if lags.min() < _SAME_SECOND else []
     for _ in range(_ROUNDS):  # a better lead shows better which frames to pair
-        for row, column in _likely_pairs(Viewer(lead, _SIDE), originals, [p for _, p in seen]):
+        likely = _likely_pairs(Viewer(lead, _SIDE), originals, [p for _, p in seen])
+        for row, column in untrimmed + likely:
             if (row, column) in tried:
                 continue
             tried.add((row, column))
@@ -117,6 +121,8 @@ def sharpen(lead: Lead, timeline: Timeline, footage: Footage) -> Lead:
                 found = Lead(second, keyframes[row], matrix, lead.shape, pixels)
                 viewer = Viewer(found, 2 * _SIDE)
                 likeness = float(np.vdot(viewer.original(original), viewer.copy(pixels)))
+                # When only the camera moves, every instant fits.
+                likeness += _UNTRIMMED_BONUS * ((row, column) in untrimmed)
                 if likeness > lead.likeness:
                     lead = replace(found, likeness=likeness)
     return lead

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import groupby
+from itertools import filterfalse, groupby
 
 import numpy as np
 
@@ -77,10 +77,12 @@ class Tracer:
             sha256, replace(match, changes=match.changes[:_MOST_CHANGES], side_by_side=picture)
         )
 
-    def _leads(self, glimpse: _Glimpse) -> Iterator[tuple[Original, Keyframe, Array, Placement]]:
+    def _leads(
+        self, glimpse: _Glimpse, wanted: Callable[[Original], bool] = bool
+    ) -> Iterator[tuple[Original, Keyframe, Array, Placement]]:
         landmarks = Landmarks.of(glimpse.pixels, SOUGHT_SPOTS)
         for original, keyframe in self._references.candidates(landmarks, _MOST_CANDIDATES):
-            if self._is_signed(original.sha256):
+            if wanted(original) and self._is_signed(original.sha256):
                 pixels = keyframe.pixels()
                 if placement := place(Landmarks.of(pixels, SOUGHT_SPOTS), landmarks):
                     yield original, keyframe, pixels, refine(pixels, glimpse.pixels, placement)
@@ -103,46 +105,47 @@ class Tracer:
                     )
 
     def _clips(self, footage: Footage, duration: float) -> Iterator[tuple[str, Match, Comparison]]:
-        doubtful: dict[Original, list[Lead]] = {}
-        settled: set[Original] = set()
+        leads: dict[Original, list[Lead]] = {}
         timelines = cache(lambda sha256: Timeline(self._references.frames(sha256)))
-        for original, lead in self._clip_leads():
-            if original in settled or len({*doubtful, *settled, original}) > _MOST_CLIPS:
-                continue
-            leads = doubtful.setdefault(original, [])
-            leads.append(sharpen(lead, timelines(original.sha256), footage))
-            if leads[-1].likeness > _SAME_INSTANT or len(leads) == _MOST_LEADS:
-                settled.add(original)
-                leads = doubtful.pop(original)
-                yield from self._clip(
-                    original, timelines(original.sha256), leads, footage, duration
-                )
-        for original, leads in doubtful.items():
-            yield from self._clip(original, timelines(original.sha256), leads, footage, duration)
+        led_here: set[Original] = set()
 
-    def _clip_leads(self) -> Iterator[tuple[Original, Lead]]:
-        """At most one for each original in each glimpse."""
+        def settled(original: Original) -> bool:
+            known = leads.get(original, [])
+            return len(known) == _MOST_LEADS or any(k.likeness > _SAME_INSTANT for k in known)
+
+        def wanted(original: Original) -> bool:
+            room = original in leads or len(leads) < _MOST_CLIPS
+            return (
+                bool(original.duration) and room and not (original in led_here or settled(original))
+            )
+
+        def matches(original: Original) -> Iterator[tuple[str, Match, Comparison]]:
+            best = max(leads[original], key=lambda lead: lead.likeness)
+            return self._clip(original, timelines(original.sha256), best, footage, duration)
+
         kept = self._glimpses.kept
         for glimpse in kept[1:] + kept[:1]:  # a clip often opens on a title or a fade
-            led = set()
-            for original, keyframe, _, placement in self._leads(glimpse):
-                if original.duration and original not in led:
-                    led.add(original)
-                    grown = _growth(glimpse) @ placement.matrix
-                    yield (
-                        original,
-                        Lead(glimpse.second, keyframe, grown, glimpse.shape, glimpse.pixels),
-                    )
+            led_here.clear()
+            for original, keyframe, _, placement in self._leads(glimpse, wanted):
+                led_here.add(original)
+                grown = _growth(glimpse) @ placement.matrix
+                lead = Lead(glimpse.second, keyframe, grown, glimpse.shape, glimpse.pixels)
+                lead = sharpen(lead, timelines(original.sha256), footage)
+                leads.setdefault(original, []).append(lead)
+                if settled(original):
+                    yield from matches(original)
+        for original in filterfalse(settled, leads):
+            yield from matches(original)
 
     def _clip(
         self,
         original: Original,
         timeline: Timeline,
-        leads: list[Lead],
+        lead: Lead,
         footage: Footage,
         duration: float,
     ) -> Iterator[tuple[str, Match, Comparison]]:
-        whole, lead = original.duration or 0, max(leads, key=lambda lead: lead.likeness)
+        whole = original.duration or 0
         matcher = ClipMatcher(timeline, lead, footage, self._find_faces)
         telling, stretches = matcher.compare(duration, whole)
         if telling is None:
