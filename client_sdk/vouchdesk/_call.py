@@ -20,6 +20,7 @@ Rpc = Callable[[grpc.Channel], Any]
 
 _FIRST_PAUSE = 0.25
 _LONGEST_PAUSE = 8.0
+_FOREVER = 3e7  # gRPC takes a much longer timeout for one that has passed
 
 
 class Call:
@@ -27,7 +28,7 @@ class Call:
 
     def __init__(self, connection: Connection, timeout: float | None) -> None:
         timeout = connection.timeout if timeout is None else timeout
-        self._deadline = None if timeout is None else time.monotonic() + timeout
+        self._deadline = None if timeout is None else time.monotonic() + min(timeout, _FOREVER)
         self.connection = connection
         self._cancelled = threading.Event()
         self._in_flight: Any = None

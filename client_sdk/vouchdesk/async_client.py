@@ -1,6 +1,7 @@
 """The asyncio client."""
 
 import asyncio
+import inspect
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Self
@@ -22,7 +23,7 @@ from vouchdesk.results import (
 class AsyncClient(Connection):
     """Client's arguments and methods. Cancelling a task stops the server's work.
 
-    `on_progress` is called in the event loop.
+    `on_progress` is called in the event loop, and may be a coroutine function.
     """
 
     async def check(
@@ -101,4 +102,6 @@ class AsyncClient(Connection):
 
 def _in_loop(on_progress: OnProgress | None) -> OnProgress | None:
     loop = asyncio.get_running_loop()
+    if inspect.iscoroutinefunction(on_progress):
+        return lambda event: asyncio.run_coroutine_threadsafe(on_progress(event), loop)
     return (lambda event: loop.call_soon_threadsafe(on_progress, event)) if on_progress else None

@@ -7,7 +7,7 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, Self, cast
 
 from vouchdesk.v1.upload_pb2 import UploadPart
@@ -51,7 +51,7 @@ class Payload:
                 digest.update(chunk)
                 offset += len(chunk)
                 yield UploadPart(chunk=chunk)
-        except (OSError, ValueError) as error:
+        except Exception as error:
             self.failure = error
         else:
             self.sha256 = digest.hexdigest()
@@ -92,9 +92,10 @@ def _seekable(media: Media, cleanup: ExitStack) -> IO[bytes]:
         media = cleanup.enter_context(open(media, "rb"))  # noqa: SIM115
     if not hasattr(media, "read") or isinstance(media.read(0), str):
         raise TypeError("Pass a path, bytes, or a file opened in binary mode.")
-    if hasattr(media, "seekable") and media.seekable():
-        cleanup.callback(media.seek, media.tell())
-        return media
+    with suppress(AttributeError):  # from a bare reader, or a member of a streamed archive
+        if media.seekable():
+            cleanup.callback(media.seek, media.tell())
+            return media
     copy = cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
     shutil.copyfileobj(media, copy, CHUNK_BYTES)
     return copy

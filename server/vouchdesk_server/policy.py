@@ -59,6 +59,11 @@ def _rule(
     if doubt := _doubt_about_origin(noun, provenance, credentials):
         return _cannot_tell(doubt)
     if any(score >= calibration.doubt for score, calibration in counted):
+        if any(map(_has_suspect_part, analysis.findings)):
+            return _cannot_tell(
+                f"part of this {noun} looks manipulated, but among so many faces or moments "
+                "that can be chance, so look at it."
+            )
         return _cannot_tell(f"a face in this {noun} looks unusual, but not enough to call it fake.")
     if not counted:
         return _cannot_tell(_why_nothing_counts(analysis.findings))
@@ -70,6 +75,11 @@ def _rule(
         else f"which does not prove this {noun} authentic"
     )
     return Verdict.NO_EVIDENCE, f"No sign of a manipulated face was found, {proof}."
+
+
+def _has_suspect_part(finding: Finding) -> bool:
+    scores = [region.score or 0 for region in finding.regions] + [s.score for s in finding.seconds]
+    return max(scores, default=0) > finding.calibration.threshold
 
 
 def _face_was_replaced(provenance: Provenance) -> bool:

@@ -35,7 +35,7 @@ def test_one_suspect_among_six_faces_and_one_too_small(client):
     result = client.check(picture(np.vstack([np.hstack(tiles[:3]), np.hstack(tiles[3:])])))
     [check] = result.checks
     [suspect] = [region for region in check.regions if (region.score or 0) > check.threshold]
-    assert result.verdict != "no_evidence"
+    assert "manipulated" in result.summary and result.verdict != "no_evidence"
     assert centre(suspect.box) == pytest.approx((384, 374), abs=10)
     assert [region.score is None for region in check.regions].count(True) == 1
     assert "1 face was too small to judge." in result.reasons

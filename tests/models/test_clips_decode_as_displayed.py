@@ -108,6 +108,20 @@ def _with_sound(picture_frames, sound_seconds):
     return buffer.getvalue()
 
 
+@pytest.mark.parametrize("start", [100, 36_000])
+def test_timestamps_need_not_start_at_zero(start):
+    times = [start + index / 25 for index in range(50)]
+    coverage = decode(clip([SMALL] * 50, "matroska", times=times))[0].coverage
+    assert (coverage.duration, coverage.gaps) == (pytest.approx(2, abs=0.1), [])
+
+
+@pytest.mark.parametrize(("seconds", "length"), [(4, 4), (10, 4), (12, 3), (40, 2)])
+def test_a_long_clip_is_judged_on_shorter_runs(seconds, length):
+    with open_media(io.BytesIO(clip([SMALL] * 25 * seconds)), Limits()) as source:
+        assert {len(run.frames) for run in source.runs(lambda _: None, sparing=True)} == {length}
+    assert source.coverage.frames_sampled >= 32
+
+
 def test_sound_that_outlasts_the_picture_is_no_gap():
     assert decode(_with_sound(50, 6))[0].coverage.gaps == []
 

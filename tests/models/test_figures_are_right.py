@@ -35,6 +35,17 @@ def test_the_threshold_holds_for_a_harder_unseen_source():
     assert np.mean([found.probability(logit) > found.threshold for logit in hard]) <= 0.01
 
 
+def test_a_few_validation_files_cannot_lower_the_threshold():
+    found = calibrate(scored(normal(-4, 11, 0), False) + scored(normal(4, 11, 1), True), [])
+    assert found.threshold >= 0.99
+
+
+def test_an_unreadable_file_is_no_right_answer():
+    results = scored([3], False) + scored([None] * 8, False, media=None)
+    [found] = report(results, UNCALIBRATED.model_copy(update={"threshold": 0.5}))
+    assert (found.real, found.false_alarms) == (1, 1)
+
+
 def test_a_weak_model_is_advisory():
     assert calibrate(
         scored(normal(0, 300, 0), False) + scored(normal(0.3, 300, 1), True), []

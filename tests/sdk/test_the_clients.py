@@ -159,3 +159,28 @@ def test_results_mirror_the_schema():
     for kind in set(mirrored) - {results.Result}:
         names = [field.name for field in dataclasses.fields(kind)]
         assert names == [field.name for field in messages[kind.__name__].fields]
+
+
+def test_a_streams_own_failure_reaches_the_caller(client):
+    class Bucket(io.BytesIO):
+        def read(self, size):
+            if size:
+                raise KeyError("gone")
+            return b""
+
+    with pytest.raises(KeyError, match="gone"):
+        client.check(Bucket(b"x"))
+
+
+def test_an_endless_timeout_and_a_coroutine_for_progress(server):
+    stages = []
+
+    async def note(progress):
+        stages.append(progress.stage)
+
+    async def check():
+        async with AsyncClient(server.address, timeout=float("inf")) as client:
+            return await client.check(genuine_clip(), on_progress=note)
+
+    assert asyncio.run(check()).media_type == "video"
+    assert stages

@@ -52,6 +52,14 @@ def test_a_timeout_is_an_error_and_not_a_score(tmp_path, where):
     assert (line["error"]["code"], line["score"]) == ("timeout", None)
 
 
+def test_linked_folders_are_followed_but_not_in_circles(desk):
+    (desk / "inbox").mkdir()
+    (desk / "inbox" / "wire").symlink_to(desk / "wire")
+    (desk / "wire" / "back").symlink_to(desk / "inbox")
+    finished = run("check", "inbox", cwd=desk, env={"PYTHONIOENCODING": "ascii"})
+    assert "2 files: 0 flagged, 0 failed." in finished.stdout
+
+
 def test_names_stay_text_in_a_terminal(tmp_path):
     for name in (b"[red]x\x1b[2J.jpg", b"caf\xe9.jpg"):
         (tmp_path / os.fsdecode(name)).write_bytes(genuine_photo())

@@ -102,7 +102,9 @@ def _declared_duration(container: InputContainer, stream: av.VideoStream) -> flo
     if stream.duration and stream.duration > 0 and stream.time_base:
         return float(stream.duration * stream.time_base)
     if container.duration and container.duration > 0:
-        return container.duration / av.time_base
+        # Matroska may state when it ends, and not how long it lasts.
+        start = max(container.start_time or 0, 0)
+        return (container.duration - start * (start < container.duration)) / av.time_base
     return None
 
 
@@ -255,7 +257,8 @@ class Clip(Source):
                 if packet.size and packet.stream is self._stream:
                     yield packet
                 elif packet.pts is not None and packet.time_base:
-                    self._sound_end = float(packet.pts * packet.time_base)
+                    start = (self._container.start_time or 0) / av.time_base
+                    self._sound_end = float(packet.pts * packet.time_base) - start
         except av.FFmpegError:
             self._damaged += 1
         yield None  # makes the decoder give up the frames that it holds back

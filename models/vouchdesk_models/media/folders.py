@@ -13,8 +13,10 @@ def _raise(error: OSError) -> None:
 
 def files_under(folder: Path, on_error: Callable[[OSError], None] = _raise) -> Iterator[Path]:
     """At any depth and in name order, without what operating systems leave behind."""
-    for parent, folders, names in os.walk(folder, onerror=on_error):
-        folders[:] = sorted(filter(_meant, folders))
+    for parent, folders, names in os.walk(folder, onerror=on_error, followlinks=True):
+        here = Path(parent)
+        above = {path.resolve() for path in (here, *here.parents)}  # a link may lead back up
+        folders[:] = sorted(f for f in folders if _meant(f) and (here / f).resolve() not in above)
         for name in sorted(filter(_meant, names)):
             path = Path(parent, name)
             if path.is_file() or not path.exists():  # a broken link is reported; a pipe would hang

@@ -62,7 +62,9 @@ class Picture(Source):
             pixels = _displayed(image)
         except _DECODER_ERRORS as error:
             raise _damaged(error) from error
+        pulse(0.5)
         yield self.coverage.count(Run([pixels]))
+        pulse(1)
 
     def frames(self, pulse: Pulse) -> Iterator[Frame]:
         if self._is_animated():

@@ -14,6 +14,7 @@ from vouchdesk_models.pack import Calibration, ErrorRate
 from vouchdesk_models.training.scoring import Scored
 
 FALSE_ALARM_RATE = 0.01
+ENOUGH_GENUINE = 100
 _DOUBT_RATE = 0.1
 _ADVISORY_BELOW_AUC = 0.75
 _MIN_SLOPE = 0.05
@@ -39,7 +40,11 @@ def calibrate(results: list[Scored], unseen_sets: Collection[str]) -> Calibratio
     scores = np.array([mapping.probability(logit) for logit in logits])
     # The rate must hold over all genuine files, and for each source that training never saw.
     crowds = [scores[~fake], *(scores[~fake & (sets == name)] for name in unseen_sets)]
-    threshold = max(0.5, *(_exceeded_by(crowd, FALSE_ALARM_RATE) for crowd in crowds if len(crowd)))
+    # Too few files cannot show the rate. Odds of 99 to 1 bound it, if the scores are calibrated.
+    lowest = 0.5 if (~fake).sum() >= ENOUGH_GENUINE else 1 - FALSE_ALARM_RATE
+    threshold = max(
+        lowest, *(_exceeded_by(crowd, FALSE_ALARM_RATE) for crowd in crowds if len(crowd))
+    )
     flagged = scores > threshold
     return Calibration(
         slope=slope,

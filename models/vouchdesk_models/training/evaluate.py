@@ -70,6 +70,8 @@ def write_files(
 
 
 def _by_set(results: list[Scored]) -> dict[str, list[Scored]]:
+    """A file that could not be read is no answer, right or wrong."""
+    results = [result for result in results if result.media_type]
     names = sorted({result.item.set for result in results})
     return {name: [result for result in results if result.item.set == name] for name in names}
 

@@ -1,5 +1,7 @@
 """The `vouchdesk` command. Commands import what they need late, so that help is instant."""
 
+import io
+import sys
 from collections.abc import Callable, Sequence
 from typing import Annotated
 
@@ -56,3 +58,5 @@ def main(
     ] = False,
 ) -> None:
     """Tell whether a picture or clip can be published."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name must not stop a batch

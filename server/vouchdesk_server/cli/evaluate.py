@@ -39,6 +39,8 @@ def evaluate(
     from vouchdesk_server.settings import load_settings
 
     items = evaluate.select(data, split and split.lower(), sets or ())
+    if not split and not any(item.split == "test" for item in items):
+        console.print("No file is marked as test, so all are used, even any that were trained on.")
     settings = load_settings(pack=pack)
     loaded = Pack(settings.pack)
     calibration = loaded.manifest.face.calibration
@@ -51,7 +53,9 @@ def evaluate(
     console.print(f"Scores, with the reason for each missing one, and the ROC plot are in {out}.")
     if failed := [result for result in results if result.media_type is None]:
         first = failed[0]
-        console.print(f"{len(failed)} could not be read, such as {first.item.path}: {first.note}")
+        console.print(
+            f"{len(failed)} could not be read and were left out, such as {first.item.path}: {first.note}"
+        )
         raise Exit(FAILED)
 
 

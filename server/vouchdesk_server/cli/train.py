@@ -72,6 +72,7 @@ def train(
         held_out_sets=tuple(hold_out or ()),
         set_weights=dict(map(_weight, weight or ())),
     )
+    from vouchdesk_models.training.calibrate import ENOUGH_GENUINE
     from vouchdesk_models.training.train import train
 
     calibration = train(recipe, out, resume, crops).manifest.face.calibration
@@ -84,8 +85,10 @@ def train(
         )
         flagged = f"{rate.false_alarm_rate:.1%} of {rate.genuine_files} real"
         print(f"On {kind} validation it flagged {flagged}{missed}.")
-    if sum(rate.genuine_files for rate in calibration.error_rates.values()) < 100:
-        print("Fewer than 100 real validation files cannot show 1% false alarms. Add more.")
+    if sum(rate.genuine_files for rate in calibration.error_rates.values()) < ENOUGH_GENUINE:
+        print(
+            f"With fewer than {ENOUGH_GENUINE} real validation files, the threshold is kept high."
+        )
     if calibration.advisory:
         print("Its validation AUC is under 0.75, so its scores will be shown but give no verdict.")
 
