@@ -46,6 +46,12 @@ class Calibration(_Section):
     def probability(self, logit: float) -> float:
         return (1 + math.tanh((self.slope * logit + self.intercept) / 2)) / 2
 
+    @property
+    def doubtful_logit(self) -> float:
+        """The logit whose score is halfway between doubt and the threshold."""
+        score = (self.doubt + self.threshold) / 2
+        return (math.log(score / (1 - score)) - self.intercept) / self.slope
+
 
 class FaceSection(_Section):
     backbone: str

@@ -13,11 +13,13 @@ from sqlalchemy import Connection, select
 
 from vouchdesk.errors import ProofError, RefusedError
 from vouchdesk.home import private_folder, write_private
+from vouchdesk_provenance.keys import Keyring
 from vouchdesk_provenance.ledger import tables
 from vouchdesk_provenance.ledger.audit import audit
 from vouchdesk_provenance.ledger.database import Database
 from vouchdesk_provenance.ledger.log import Log
 from vouchdesk_provenance.places import Places
+from vouchdesk_provenance.trust_list import TrustList
 
 _PAGE = 5000
 _FOLDERS = ("keys", "trust")
@@ -65,7 +67,10 @@ def restore(places: Places, backup: Path, accept_loss: bool) -> int:
             with copy.reading() as source, live.writing() as destination:
                 if Log(destination).size:
                     raise RefusedError("This ledger has entries. Move it aside before restoring.")
+                _require_same_keys(places, staged, Log(source))
                 _require_no_loss(places, Log(source), accept_loss)
+                if TrustList(places.trust).read():
+                    _drop_partners(TrustList(staged.trust))
                 _copy_folders(staged, places)
                 if staged.references.exists() and not places.references.exists():
                     staged.references.chmod(0o600)
@@ -80,6 +85,26 @@ def _require_sound(database: Database, name: str) -> int:
     if report.problems:
         raise ProofError(f"{name} fails its audit. {report.problems[0]}", "ledger_damaged")
     return report.entries
+
+
+def _require_same_keys(places: Places, staged: Places, log: Log) -> None:
+    """The key's file may have been encrypted since, so the remembered checkpoint counts too."""
+    present, saved = (Keyring(each.keys).path("ledger") for each in (places, staged))
+    known, head = places.witness().recall(), log.checkpoint
+    if not (head and present.exists() and saved.exists()) or (known and known.key == head.key):
+        return
+    if present.read_bytes() != saved.read_bytes():
+        raise RefusedError(
+            f"{places.home} holds the keys of another ledger. "
+            "Set VOUCHDESK_HOME to an empty folder, and restore there."
+        )
+
+
+def _drop_partners(saved: TrustList) -> None:
+    """A trust list that is in use is newer, and may have dropped some on purpose."""
+    partners = [name for name, key in saved.read().items() if not key.own]
+    for name in [*partners, *(name for name, _ in saved.authorities())]:
+        saved.remove(name)
 
 
 def _require_no_loss(places: Places, log: Log, accept_loss: bool) -> None:

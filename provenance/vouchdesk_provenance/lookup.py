@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from vouchdesk.errors import ProofError
 from vouchdesk.proofs.receipt import Receipt
 from vouchdesk.results import LedgerHead, Provenance, Revocation, Status
 from vouchdesk_provenance.anchoring.outbox import anchor_of
@@ -39,13 +40,31 @@ class Lookup:
         return self.judge(max(records, key=lambda r: (r.entry.signer in self.trusted, r.index)))
 
     def judge(self, receipt: Receipt) -> Standing:
-        """The receipt may come from another ledger."""
-        entry, head = receipt.entry, self.log.head
-        ours = head is not None and head.checkpoint.key == receipt.checkpoint.key
-        revocation = self.notices.against(entry, receipt.index if ours else None)
-        if ours and not revocation:
-            revocation = self._inherited(receipt)
+        """The receipt is one that this log has proved, or another ledger's."""
+        entry, ours = receipt.entry, self._names_this_ledger(receipt)
+        revocation = (
+            self.notices.withdrawals.get(entry.id)
+            or (self._inherited(receipt) if ours else None)
+            or self.notices.against_key(entry.signer, receipt.index if ours else None)
+        )
         return Standing(receipt, revocation, self.trusted.get(entry.signer))
+
+    def judge_shown(self, receipt: Receipt) -> Standing:
+        """A caller's receipt. Whoever holds a backup can make one that names this ledger."""
+        if not self._names_this_ledger(receipt):
+            return self.judge(receipt)
+        for held in self.log.records([receipt.entry.statement["sha256"]]):
+            if held.entry.id == receipt.entry.id:
+                return self.judge(held)
+        raise ProofError(
+            "The receipt names this ledger, which does not hold its record. Either the ledger has "
+            "lost entries, or someone with its keys has forked it.",
+            "ledger_rewritten",
+        )
+
+    def _names_this_ledger(self, receipt: Receipt) -> bool:
+        head = self.log.checkpoint
+        return head is not None and head.key == receipt.checkpoint.key
 
     def describe(self, standing: Standing | None) -> Provenance:
         head = self.log.checkpoint
@@ -56,7 +75,7 @@ class Lookup:
         record = receipt.entry.as_record(
             receipt.index, standing.signer.name if standing.signer else None
         )
-        ours = head is not None and head.key == receipt.checkpoint.key
+        ours = self._names_this_ledger(receipt)
         anchor = anchor_of(self.log.connection, receipt.index) if ours else None
         return Provenance(standing.status, record, standing.revocation, anchor, None, ledger)
 

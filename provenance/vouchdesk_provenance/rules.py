@@ -37,16 +37,13 @@ class Notices:
         return notices
 
     def against_key(self, fingerprint: str, index: int | None) -> Revocation | None:
-        """`index` is None for another ledger's record, which any revocation of its key covers."""
+        """`index` is None for another ledger's record, which any notice against its key covers."""
         if fingerprint in self.revoked_keys:
             first, why = self.revoked_keys[fingerprint]
             if index is None or index >= first:
                 return why
-        if fingerprint in self.retired_keys and index is not None:
+        if fingerprint in self.retired_keys:
             first, why = self.retired_keys[fingerprint]
-            if index > first:
+            if index is None or index > first:
                 return why
         return None
-
-    def against(self, record: Entry, index: int | None) -> Revocation | None:
-        return self.withdrawals.get(record.id) or self.against_key(record.signer, index)

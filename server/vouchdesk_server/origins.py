@@ -50,7 +50,7 @@ class Origins:
         with self.registry.reading() as lookup:
             standing = lookup.standing(sha256)
             if shown and fits and not (standing and (standing.signer or standing.revocation)):
-                standing, note = lookup.judge(shown), CANNOT_KNOW
+                standing, note = lookup.judge_shown(shown), CANNOT_KNOW
             proof = standing.receipt.to_json() if standing else None
             return Origin(lookup.describe(standing), proof, note)
 
@@ -62,17 +62,20 @@ class Origins:
 
     def tracer(self, origin: Origin) -> Tracer | None:
         """None if there is nothing to trace to, or no need."""
-        if origin.provenance.status != Status.UNKNOWN or not self.references.exist():
+        vouched = origin.provenance.status not in (Status.UNKNOWN, Status.UNTRUSTED)
+        if vouched or not self.references.exist():
             return None
         return Tracer(self.references, _find_faces, self._is_known)
 
     def derived(self, origin: Origin, traced: Traced | None) -> Origin:
-        if traced is None:
+        """Anyone can sign an altered copy, so a stranger's signature does not hide the change."""
+        if traced is None or (origin.provenance.record and not traced.match.changes):
             return origin
         original = self.exact(traced.sha256).provenance
         unchanged = Status.REVOKED if original.revocation else Status.COPY
         status = Status.ALTERED if traced.match.changes else unchanged
-        return replace(origin, provenance=replace(original, status=status, match=traced.match))
+        provenance = replace(original, status=status, match=traced.match)
+        return Origin(provenance, note=None if origin.receipt else origin.note)
 
     def _is_known(self, sha256: str) -> bool:
         return self.exact(sha256).provenance.status in (Status.VERIFIED, Status.REVOKED)

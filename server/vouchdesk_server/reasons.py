@@ -28,6 +28,7 @@ def describe(finding: Finding, analysis: Analysis) -> Iterator[str]:
     seconds = [second.second for second in finding.seconds if second.score > calibration.threshold]
     if seconds:
         yield f"Suspect moments: {_some(list(_stretches(seconds)))}."
+    yield from finding.caveats
     if small := len(finding.regions) - len(judged):
         yield f"{_faces(small)} {'was' if small == 1 else 'were'} too small to judge."
     if rate := calibration.error_rates.get(analysis.media_type):  # type: ignore[arg-type]

@@ -122,10 +122,10 @@ class Service:
     ) -> results.VerifyResult:
         sha256 = sha256 or self._hash(file)
         origin = self._origins.exact(sha256, receipt)
-        if record := origin.provenance.record:
+        record, tracer = origin.provenance.record, self._origins.tracer(origin)
+        if record and not tracer:
             media_type = record.media_type
         else:
-            tracer = self._origins.tracer(origin)
             with media_errors():
                 with open_media(file, self._limits) as source:
                     media_type = results.MediaType(source.media_type)
@@ -161,19 +161,14 @@ class Service:
         require_text(**vars(said))
         recorder = Recorder()
 
-        def record(seen: Moment) -> None:
+        def remember(seen: Moment) -> None:
             sizes = [sighting.faces[0].size for sighting in seen.sightings]
             recorder.observe(seen.run.frames, seen.run.second, sizes)
 
         keep = self._settings.keep_references
-        checked = self.check(file, sha256, pulse, onlookers=[record] if keep else [])
-        fake = checked.verdict == "likely_fake"
-        if fake and said.override is None and not self._origins.is_own(checked.provenance):
-            raise RefusedError(
-                f"Not signed. {checked.summary} "
-                "To sign it all the same, give a reason with --override.",
-                "likely_fake",
-            )
+        checked = self.check(file, sha256, pulse, onlookers=[remember] if keep else [])
+        if said.override is None:
+            self._require_unobjectionable(checked)
         claim = Claim(
             checked.sha256,
             file.seek(0, os.SEEK_END),
@@ -190,7 +185,10 @@ class Service:
         keyframes = list(recorder.keyframes())
         pulse(1)  # the last chance to cancel
         created = self._origins.registry.sign(claims)[0]
-        if keyframes:
+        # A credentialed copy is traced through its original, whose reference can then be dropped.
+        record = checked.provenance.record
+        is_own_copy = not created and record and record.parent and checked.credentials.signer
+        if keyframes and not is_own_copy:
             original = Original(claim.sha256, checked.coverage.seconds_decoded, heard)
             self._origins.references.add([(original, keyframes)])
         signed, *copies = (self._origins.exact(each.sha256) for each in claims)
@@ -231,6 +229,17 @@ class Service:
     def prove_consistency(self, old_size: int, new_size: int) -> list[bytes]:
         with self._origins.registry.ledger.reading() as log:
             return log.consistency_proof(old_size, new_size)
+
+    def _require_unobjectionable(self, checked: results.CheckResult) -> None:
+        origin = checked.provenance
+        if checked.verdict == "likely_fake" and not self._origins.is_own(origin):
+            why, code = checked.summary, "likely_fake"
+        elif origin.match and origin.status == "revoked":
+            why, code = origin_reasons.headline(origin), "withdrawn"
+        else:
+            return
+        advice = "To sign it all the same, give a reason with --override."
+        raise RefusedError(f"Not signed. {why} {advice}", code)
 
     def _hash(self, file: BinaryIO) -> str:
         self.admit_size(file.seek(0, os.SEEK_END))

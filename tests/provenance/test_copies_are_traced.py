@@ -8,6 +8,7 @@ import skimage.data
 import resharing
 from desks import traced
 from footage import FACE_CENTRE, clip, picture, portrait, scenery, swapped
+from vouchdesk import RefusedError
 from vouchdesk_provenance.matching.references import References
 from vouchdesk_server.service import Service, Signing
 from vouchdesk_server.settings import load_settings
@@ -131,3 +132,44 @@ def test_a_copy_of_a_withdrawn_picture_is_revoked(signed):
 
 def test_a_clip_that_shows_a_signed_picture_is_not_its_copy(signed):
     assert traced(signed, clip([portrait()] * 30)).status == "unknown"
+
+
+@pytest.mark.parametrize("hidden_in", ["copy", "original"])
+@pytest.mark.parametrize("sigma", [2.5, 4])
+def test_hiding_a_source_accuses_neither_picture(service, hidden_in, sigma):
+    left, top, width, height = FACE
+    blurred, face = portrait().copy(), np.s_[top : top + height, left : left + width]
+    blurred[face] = cv2.GaussianBlur(blurred[face], (0, 0), sigma)
+    original, copy = (portrait(), blurred) if hidden_in == "copy" else (blurred, portrait())
+    service.sign(io.BytesIO(jpeg(original)))
+    result = service.check(io.BytesIO(jpeg(copy)))
+    assert (result.verdict, result.provenance.status) == ("inconclusive", "altered")
+
+
+@pytest.mark.parametrize("margin", [20, 200])
+def test_a_caption_bar_at_the_edge_shows_inside_a_border(signed, margin):
+    captioned = portrait().copy()
+    captioned[435:] = (200, 0, 0)
+    cv2.putText(captioned, "PRESIDENT RESIGNS", (10, 485), 0, 1.2, (255,) * 3, 3)
+    page = np.pad(captioned, ((margin,) * 2, (margin,) * 2, (0, 0)), constant_values=255)
+    assert traced(signed, jpeg(page)).status == "altered"
+
+
+def test_a_strangers_receipt_does_not_hide_a_swap(signed, tmp_path, monkeypatch):
+    monkeypatch.setenv("VOUCHDESK_HOME", str(tmp_path / "stranger"))
+    fake, stranger = jpeg(swapped()), Service(load_settings())
+    receipt = stranger.sign(io.BytesIO(fake), said=Signing(override="Mine")).receipt
+    assert traced(signed, fake, receipt=receipt).status == "altered"
+
+
+def test_a_copy_of_a_withdrawn_picture_is_not_signed_by_accident(service):
+    service.revoke(service.sign(io.BytesIO(picture(scenery()))).sha256, "Staged")
+    with pytest.raises(RefusedError, match="now revoked"):
+        service.sign(io.BytesIO(jpeg(scenery())))
+
+
+def test_a_credentialed_copy_keeps_no_reference_of_its_own(service, desk):
+    original = service.sign(io.BytesIO(jpeg(scenery())), c2pa_to=(copy := io.BytesIO()))
+    service.sign(copy)
+    desk("ledger", "drop-reference", original.sha256)
+    assert traced(service, picture(scenery())).status == "unknown"

@@ -7,9 +7,11 @@ import pytest
 
 from desks import claim, digest, status
 from vouchdesk import ProofError, RefusedError
+from vouchdesk.proofs.entry import key_id
 from vouchdesk_provenance.backup import back_up, restore
 from vouchdesk_provenance.places import Places
 from vouchdesk_provenance.registry import Registry
+from vouchdesk_provenance.trust_list import TrustedKey
 
 WRITERS = [sys.executable, Path(__file__).with_name("writers.py")]
 
@@ -88,3 +90,32 @@ def test_an_old_backup_is_restored_only_on_purpose(tmp_path):
     with pytest.raises(RefusedError, match="accept-loss"):
         restore(places, tmp_path / "old.zip", False)
     assert restore(places, tmp_path / "old.zip", True) == Registry(places).describe().entries == 1
+
+
+def test_a_receipt_from_a_stolen_backup_is_a_fork(tmp_path):
+    home, thief = Places(tmp_path / "home"), Places(tmp_path / "thief")
+    Registry(home).sign([claim(0)])
+    back_up(home, tmp_path / "stolen.zip")
+    Registry(home).sign([claim(1), claim(2)])
+    restore(thief, tmp_path / "stolen.zip", False)
+    Registry(thief).sign([claim(9)])
+    with Registry(thief).reading() as forked, Registry(home).reading() as lookup:
+        assert lookup.judge_shown(forked.standing(digest(0)).receipt).status == "verified"
+        with pytest.raises(ProofError, match="forked"):
+            lookup.judge_shown(forked.standing(digest(9)).receipt)
+
+
+def test_a_restore_brings_back_no_distrusted_partner_and_no_foreign_ledger(tmp_path):
+    home, other = Places(tmp_path / "home"), Places(tmp_path / "other")
+    desk, partner = Registry(home), TrustedKey(bytes(32), "Partner", own=False)
+    desk.sign([claim(0)])
+    desk.trust.add(partner)
+    back_up(home, tmp_path / "a.zip")
+    desk.trust.remove(key_id(partner.public_key))
+    Registry(other).sign([claim(1)])
+    for places in (home, other):
+        places.ledger.unlink()
+    restore(home, tmp_path / "a.zip", False)
+    assert [key.own for key in desk.trust.read().values()] == [True]
+    with pytest.raises(RefusedError, match="another ledger"):
+        restore(other, tmp_path / "a.zip", True)

@@ -39,6 +39,7 @@ class Finding:
     skipped: str | None = None
     regions: list[Region] = field(default_factory=list)
     seconds: list[Second] = field(default_factory=list)
+    caveats: list[str] = field(default_factory=list)
     baselines: dict[str, float] = field(default_factory=dict)
     """Logits from simpler methods, which evaluation reports beside the check's own."""
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from vouchdesk_models.checks.base import Finding, Region, Second
 from vouchdesk_models.checks.pooling import any_of, over_time
+from vouchdesk_models.checks.quality import is_blurred
 from vouchdesk_models.media.crop import crop_face
 from vouchdesk_models.media.source import MediaType, Pixels
 from vouchdesk_models.media.tracks import Moment, Sighting
@@ -15,6 +16,7 @@ from vouchdesk_models.pack import FACE_TAIL, FACE_TRUNK, FaceSection, Pack
 from vouchdesk_models.runtime import Floats, Network
 
 NAME = "faces"
+_MOST_CAVEATS = 5
 
 FaceModel = Callable[[Pixels], tuple[Floats, float]]
 """From the stacked crops of one run to each frame's logit and the LSTM's."""
@@ -55,6 +57,7 @@ class _Track:
     logits: list[float] = field(default_factory=list)
     frame_means: list[float] = field(default_factory=list)
     peak: float = -np.inf
+    blurred_runs: int = 0
 
 
 class _Examination:
@@ -76,6 +79,11 @@ class _Examination:
             crops = [crop_face(p, face, size) for p, face in zip(frames, seen.faces, strict=False)]
             frame_logits, run_logit = self._model(np.stack(crops))
             logit = run_logit if len(crops) > 1 else float(frame_logits[0])
+            # The model takes blur for a swap, and newsrooms blur faces to protect people.
+            ceiling = self._settings.calibration.doubtful_logit
+            if logit > ceiling and is_blurred(crops[0]):
+                logit, frame_logits = ceiling, np.minimum(frame_logits, ceiling)
+                track.blurred_runs += 1
             track.logits.append(logit)
             track.frame_means.append(float(frame_logits.mean()))
             if logit > track.peak:
@@ -102,6 +110,11 @@ class _Examination:
             any_of(list(logits.values()), screen_time),
             regions=regions,
             seconds=self._seconds(),
+            caveats=[
+                f"Face {key + 1} is blurred, which hides whether it was manipulated."
+                for key, track in judged.items()
+                if 2 * track.blurred_runs > len(track.logits)
+            ][:_MOST_CAVEATS],
             baselines={"frame_average": any_of(averaged, screen_time)},
         )
 

@@ -28,7 +28,7 @@ from vouchdesk_provenance.matching.timing import Footage, Lead, Timeline
 _CHOOSING_SIDE = 256
 _NEAR_SECONDS = 0.1
 _SPARSE_FRAME_SECONDS = 0.07
-_SPARE_SECONDS = 0.5
+_SPARE_SECONDS = 0.25
 _TRIES = 3  # where a change begins; one that goes on needs no second look
 
 

@@ -10,7 +10,7 @@ from vouchdesk.results import ChangeKind
 from vouchdesk_provenance.matching import faces
 from vouchdesk_provenance.matching.align import overlay
 from vouchdesk_provenance.matching.changes import changed_areas, measure
-from vouchdesk_provenance.matching.framing import is_sliver, without_frame
+from vouchdesk_provenance.matching.framing import is_sliver, page_colours, without_frame
 from vouchdesk_provenance.matching.pictures import (
     Array,
     Corners,
@@ -53,7 +53,8 @@ def compare(
     if motion is not None:
         motion = cv2.resize(motion, base.shape[1::-1], interpolation=cv2.INTER_AREA)
     covered = np.count_nonzero(reach) * abs(np.linalg.det(to_copy)) / copy[..., 0].size
-    reach = without_frame(base, laid, reach, surrounded=covered < _FILLS_THE_FILE)
+    page = page_colours(copy, map_corners(to_copy, (0, 0, base.shape[1], base.shape[0])))
+    reach = without_frame(base, laid, reach, covered < _FILLS_THE_FILE, page)
     if reach.mean() < _MIN_SHOWN:
         return None
     difference = measure(base, laid, reach, motion)

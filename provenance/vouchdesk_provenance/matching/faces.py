@@ -38,12 +38,14 @@ def is_replaced(
     old, new = grey(before), grey(after)
     moved = _moved(old, new, steady) > (_MOST_SHIFT_IN_CLIP if in_clip else _MOST_SHIFT_IN_STILL)
     another_moment = moved or (surprise[_BEYOND] > GROW).mean() > 0.04
-    blurred = _detail(new, changed) < 0.5 * _detail(old, changed)
-    retouched = _unexplained(old, new, changed) < 0.25
-    pixelated = _blockiness(difference, face) > 0.18
+    # Either way round, since it may be the signed picture that hides the face.
+    blurred = not 0.5 < _detail(new, changed) / _detail(old, changed) < 2
+    retouched = min(_unexplained(old, new, changed), _unexplained(new, old, changed)) < 0.25
+    pixelated = abs(_blockiness(difference, face)) > 0.18
+    grainy = blur(new - old, 2)[changed].std() < 0.35 * (new - old)[changed].std()
     painted = np.abs((after - before - (new - old)[..., None])[changed].mean(axis=0)).max() > 35
     overlaid = share < 0.8 and _one_sided(old, new, changed) > 0.97
-    return not (another_moment or blurred or retouched or pixelated or painted or overlaid)
+    return not any([another_moment, blurred, retouched, pixelated, grainy, painted, overlaid])
 
 
 def _around(face: Corners, values: Array) -> Array:

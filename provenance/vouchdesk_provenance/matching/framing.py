@@ -4,7 +4,16 @@ import cv2
 import numpy as np
 
 from vouchdesk_provenance.matching.changes import match_tone
-from vouchdesk_provenance.matching.pictures import Array, blur, grey, within
+from vouchdesk_provenance.matching.pictures import (
+    Array,
+    Corners,
+    blur,
+    grey,
+    map_corners,
+    resizing,
+    window,
+    within,
+)
 
 _SIDE = 256
 _UNLIKE, _SAME_COLOUR = 12, 14
@@ -12,13 +21,29 @@ _DEEPEST = 0.45
 _PLAIN, _MOSTLY_PLAIN = 0.985, 0.25
 _ROUNDING = 0.035
 _SLIVER_PIXELS = 16
+_MOST_PAGE_COLOURS, _LEAST_ROWS_OF_WRITING = 3, 4
 
 
-def without_frame(original: Array, laid: Array, reach: Array, surrounded: bool) -> Array:
+def page_colours(copy: Array, corners: Corners) -> Array:
+    """The main colours of what lies around the original's place in the copy."""
+    small = within(copy, _SIDE)
+    outside = np.ones(small.shape[:2], bool)
+    outside[window(map_corners(resizing(copy.shape, small.shape), corners))] = False
+    rest, colours = small[outside].astype(np.float32), []
+    while len(rest) > 0.05 * outside.sum() and len(colours) < _MOST_PAGE_COLOURS:
+        kinds = (rest // 32 @ [64, 8, 1]).astype(int)
+        colours.append(np.median(rest[kinds == np.bincount(kinds).argmax()], axis=0))
+        rest = rest[np.abs(rest - colours[-1]).max(axis=1) >= 32]
+    return np.array(colours).reshape(-1, 3)
+
+
+def without_frame(
+    original: Array, laid: Array, reach: Array, surrounded: bool, page: Array | None = None
+) -> Array:
     """The mask of where the copy shows the picture.
 
     A plain strip along an edge is a border. One with writing on it is a caption bar, and so a
-    change, unless the picture is `surrounded` by a page.
+    change, unless the picture is `surrounded` by a page and the strip has the `page`'s colour.
     """
     small = within(original, _SIDE)
     size = small.shape[1::-1]
@@ -50,6 +75,8 @@ def without_frame(original: Array, laid: Array, reach: Array, surrounded: bool) 
         )
         # A bar across the picture leaves some of the original beyond it.
         is_frame = not strip.size or (_plainness(strip) >= needed and (shown == -1).mean() < 0.08)
+        if strip.size and page is not None and _has_caption_bar(strip, page):
+            return 0
         return depths[side] + 2 if depths[side] and is_frame else 0
 
     up, right, down, back = map(trim, range(4))
@@ -78,6 +105,13 @@ def _facing(values: Array, side: int, depths: list[int]) -> Array:
     """Turned so that this side is on top, and without the strips of its two neighbours."""
     turned = np.rot90(values, side)
     return turned[:, depths[side - 1] : turned.shape[1] - depths[(side + 1) % 4]]
+
+
+def _has_caption_bar(strip: Array, page: Array) -> bool:
+    grounds = np.median(strip, axis=1, keepdims=True)
+    plain = (np.abs(strip - grounds).max(axis=2) < 2 * _SAME_COLOUR).mean(axis=1)
+    foreign = (np.abs(grounds - page).max(axis=2) > 3 * _SAME_COLOUR).all(axis=1)
+    return bool((foreign & (plain > 0.5) & (plain < 0.92)).sum() >= _LEAST_ROWS_OF_WRITING)
 
 
 def _plainness(strip: Array) -> float:

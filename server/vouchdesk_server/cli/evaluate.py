@@ -53,9 +53,7 @@ def evaluate(
     console.print(f"Scores, with the reason for each missing one, and the ROC plot are in {out}.")
     if failed := [result for result in results if result.media_type is None]:
         first = failed[0]
-        console.print(
-            f"{len(failed)} could not be read and were left out, such as {first.item.path}: {first.note}"
-        )
+        console.print(f"Left out {len(failed)} unreadable, such as {first.item.path}: {first.note}")
         raise Exit(FAILED)
 
 

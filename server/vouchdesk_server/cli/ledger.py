@@ -56,7 +56,7 @@ def audit(json: options.Json = False, server: options.Server = None) -> None:
 
 
 def backup(file: Annotated[Path, Argument(help="A new ZIP file.")]) -> None:
-    """Save the ledger, private keys, trust list and references. Signing may go on."""
+    """Save the ledger, private keys, trust list and references."""
     from vouchdesk_provenance.backup import back_up
 
     count = back_up(_settings().places, file)
