@@ -135,11 +135,14 @@ def test_a_clip_that_shows_a_signed_picture_is_not_its_copy(signed):
 
 
 @pytest.mark.parametrize("hidden_in", ["copy", "original"])
-@pytest.mark.parametrize("sigma", [2.5, 4])
+@pytest.mark.parametrize("sigma", [2.5, 4, None])
 def test_hiding_a_source_accuses_neither_picture(service, hidden_in, sigma):
     left, top, width, height = FACE
     blurred, face = portrait().copy(), np.s_[top : top + height, left : left + width]
-    blurred[face] = cv2.GaussianBlur(blurred[face], (0, 0), sigma)
+    if sigma:
+        blurred[face] = cv2.GaussianBlur(blurred[face], (0, 0), sigma)
+    else:
+        blurred = resharing.pixelate(blurred, FACE, np.random.default_rng(0))
     original, copy = (portrait(), blurred) if hidden_in == "copy" else (blurred, portrait())
     service.sign(io.BytesIO(jpeg(original)))
     result = service.check(io.BytesIO(jpeg(copy)))

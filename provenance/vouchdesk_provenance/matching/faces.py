@@ -41,7 +41,7 @@ def is_replaced(
     # Either way round, since it may be the signed picture that hides the face.
     blurred = not 0.5 < _detail(new, changed) / _detail(old, changed) < 2
     retouched = min(_unexplained(old, new, changed), _unexplained(new, old, changed)) < 0.25
-    pixelated = abs(_blockiness(difference, face)) > 0.18
+    pixelated = not -0.35 < _blockiness(difference, face) < 0.18
     grainy = blur(new - old, 2)[changed].std() < 0.35 * (new - old)[changed].std()
     painted = np.abs((after - before - (new - old)[..., None])[changed].mean(axis=0)).max() > 35
     overlaid = share < 0.8 and _one_sided(old, new, changed) > 0.97

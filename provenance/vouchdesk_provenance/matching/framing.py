@@ -74,7 +74,7 @@ def without_frame(
             _facing(v, side, depths)[1 : max(1, depths[side] - 2), 2:-2] for v in (copy, evidence)
         )
         # A bar across the picture leaves some of the original beyond it.
-        is_frame = not strip.size or (_plainness(strip) >= needed and (shown == -1).mean() < 0.08)
+        is_frame = not strip.size or (_plainness(strip) >= needed and (shown == -1).mean() < 0.14)
         if strip.size and page is not None and _has_caption_bar(strip, page):
             return 0
         return depths[side] + 2 if depths[side] and is_frame else 0
