@@ -29,7 +29,8 @@ def page_colours(copy: Array, corners: Corners) -> Array:
     small = within(copy, _SIDE)
     outside = np.ones(small.shape[:2], bool)
     outside[window(map_corners(resizing(copy.shape, small.shape), corners))] = False
-    rest, colours = small[outside].astype(np.float32), []
+    rest = small[outside].astype(np.float32)
+    colours: list[Array] = []
     while len(rest) > 0.05 * outside.sum() and len(colours) < _MOST_PAGE_COLOURS:
         kinds = (rest // 32 @ [64, 8, 1]).astype(int)
         colours.append(np.median(rest[kinds == np.bincount(kinds).argmax()], axis=0))
@@ -94,11 +95,11 @@ def without_frame(
 
 def is_sliver(change: Array, reach: Array) -> bool:
     """A thin line along an edge is what is left of a border."""
-    (left, top, width, height), shown = map(cv2.boundingRect, (change.view(np.uint8), reach))
-    if height < width:
-        left, width, height, shown = top, height, width, shown[1::-1] + shown[:1:-1]
-    depth = min(left + width - shown[0], shown[0] + shown[2] - left)
-    return depth <= _SLIVER_PIXELS and height > 6 * width
+    line, shown = (np.array(cv2.boundingRect(mask.view(np.uint8))) for mask in (change, reach))
+    across = int(line[3] < line[2])
+    (start, thickness), (edge, extent) = line[across::2], shown[across::2]
+    depth = min(start + thickness - edge, edge + extent - start)
+    return bool(depth <= _SLIVER_PIXELS and line[3 - across] > 6 * thickness)
 
 
 def _facing(values: Array, side: int, depths: list[int]) -> Array:

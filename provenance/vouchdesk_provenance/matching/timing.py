@@ -166,7 +166,8 @@ def find_offset(lead: Lead, timeline: Timeline, footage: Footage) -> tuple[float
         return float(gains[rows, nearest.clip(0, len(times) - 1)].mean()) if rows.any() else 0
 
     def fit(offset: float) -> float:
-        shared = min(times[-1] + offset, seconds[-1] + timeline.spacing) - max(times[0] + offset, 0)
+        end = min(times[-1] + offset, seconds[-1] + timeline.spacing)
+        shared = float(end - max(times[0] + offset, 0))
         # Among near equals, as in a still scene, an untrimmed copy is the likeliest.
         return agreement(offset, held(offset)) * (shared + interval) * (1.02 if offset == 0 else 1)
 
