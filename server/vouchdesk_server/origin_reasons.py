@@ -48,8 +48,8 @@ def headline(provenance: Provenance) -> str:
     when = f"on {record.signed_at[:10]}"
     if provenance.match:
         relation = "an altered copy" if provenance.match.changes else "a copy"
-        fate = ", and which is now revoked" if withdrawn else ""
-        return f"This is {relation} of a file that {signed} {when}{fate}."
+        fate = ", but the signature is now revoked" if withdrawn else ""
+        return f"{signed} an original {when}, of which this is {relation}{fate}."
     caveat = {
         Status.REVOKED: ", but the signature is revoked",
         Status.UNTRUSTED: ", but that key is not on the trust list",
