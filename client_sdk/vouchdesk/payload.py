@@ -3,6 +3,7 @@
 import hashlib
 import io
 import os
+import re
 import shutil
 import tempfile
 import threading
@@ -63,6 +64,10 @@ class Payload:
                 raise ValueError("the call has ended")
             self.file.seek(offset)
             return self.file.read(CHUNK_BYTES)
+
+
+def is_sha256(text: str) -> bool:
+    return re.fullmatch("[0-9a-fA-F]{64}", text) is not None
 
 
 def sha256_of(file: IO[bytes]) -> str:

@@ -1,7 +1,6 @@
 """The one core service. The CLI and the gRPC server are thin shells over it."""
 
 import os
-import re
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +8,7 @@ from typing import BinaryIO
 
 from vouchdesk import results
 from vouchdesk.errors import RefusedError
-from vouchdesk.payload import sha256_of
+from vouchdesk.payload import is_sha256, sha256_of
 from vouchdesk.proofs.text import require_text
 from vouchdesk_models.analyser import Analyser
 from vouchdesk_models.checks import load_checks
@@ -258,6 +257,6 @@ class Service:
 
 
 def _digest(text: str) -> str:
-    if not re.fullmatch("[0-9a-fA-F]{64}", text):
+    if not is_sha256(text):
         raise RefusedError("A SHA-256 has 64 hexadecimal digits.", "bad_hash")
     return text.lower()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from vouchdesk_provenance.matching.landmarks import Landmarks
+from vouchdesk_provenance.matching.landmarks import SOUGHT_SPOTS, Landmarks
 from vouchdesk_provenance.matching.pictures import Array, blur, grey, resizing, within
 
 _MIN_AGREEING = 7
@@ -28,7 +28,14 @@ class Placement:
         return float(abs(np.linalg.det(self.matrix)) ** 0.5)
 
 
-def place(original: Landmarks, copy: Landmarks) -> Placement | None:
+def locate(original: Array, copy: Array, spots: Landmarks | None = None) -> Placement | None:
+    """`spots` are the copy's, if the caller has found them already."""
+    spots = spots or Landmarks.of(copy, SOUGHT_SPOTS)
+    rough = _place(Landmarks.of(original, SOUGHT_SPOTS), spots)
+    return refine(original, copy, rough) if rough else None
+
+
+def _place(original: Landmarks, copy: Landmarks) -> Placement | None:
     found = [_fit(original, copy, False), _fit(original.mirrored(), copy, True)]
     return max(filter(None, found), key=lambda placement: placement.agreeing, default=None)
 

@@ -10,9 +10,8 @@ import numpy as np
 
 from vouchdesk.results import ChangeKind
 from vouchdesk_provenance.matching import timing
-from vouchdesk_provenance.matching.align import Placement, place, refine
+from vouchdesk_provenance.matching.align import Placement, locate, refine
 from vouchdesk_provenance.matching.compare import Comparison, compare
-from vouchdesk_provenance.matching.landmarks import SOUGHT_SPOTS, Landmarks
 from vouchdesk_provenance.matching.pictures import (
     Array,
     Corners,
@@ -113,9 +112,8 @@ class ClipMatcher:
                 return found[-1]
         if not any(found):  # the copy's framing may move, as in a crop that follows the speaker
             original, copy = originals[pairs[0][0]], copies[pairs[0][1]]
-            if placement := place(*(Landmarks.of(p, SOUGHT_SPOTS) for p in (original, copy))):
-                matrix = refine(original, copy, placement).matrix
-                return compare(original, copy, matrix, self._find_faces, motion)
+            if placement := locate(original, copy):
+                return compare(original, copy, placement.matrix, self._find_faces, motion)
         return next(filter(None, found), None)
 
 

@@ -68,11 +68,6 @@ class References:
     def exist(self) -> bool:
         return self._path.exists()
 
-    def original(self, sha256: str) -> Original | None:
-        with self._open() as db:
-            row = db.execute("SELECT * FROM originals WHERE sha256 = ?", [sha256]).fetchone()
-        return Original(*row) if row else None
-
     def add(self, originals: Iterable[tuple[Original, Iterable[Keyframe]]]) -> None:
         """An original that is here already stays as it is."""
         with self._open() as db, db:

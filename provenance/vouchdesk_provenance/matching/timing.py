@@ -9,9 +9,8 @@ from typing import Protocol
 import cv2
 import numpy as np
 
-from vouchdesk_provenance.matching.align import lay, place, refine
+from vouchdesk_provenance.matching.align import lay, locate
 from vouchdesk_provenance.matching.framing import without_frame
-from vouchdesk_provenance.matching.landmarks import SOUGHT_SPOTS, Landmarks
 from vouchdesk_provenance.matching.pictures import Array, blur, resizing, within
 from vouchdesk_provenance.matching.references import Keyframe
 
@@ -116,8 +115,8 @@ def sharpen(lead: Lead, timeline: Timeline, footage: Footage) -> Lead:
                 continue
             tried.add((row, column))
             original, (second, pixels) = originals[row], seen[column]
-            if placement := place(*(Landmarks.of(p, SOUGHT_SPOTS) for p in (original, pixels))):
-                matrix = growth @ refine(original, pixels, placement).matrix
+            if placement := locate(original, pixels):
+                matrix = growth @ placement.matrix
                 found = Lead(second, keyframes[row], matrix, lead.shape, pixels)
                 viewer = Viewer(found, 2 * _SIDE)
                 likeness = float(np.vdot(viewer.original(original), viewer.copy(pixels)))
@@ -168,16 +167,20 @@ def find_offset(lead: Lead, timeline: Timeline, footage: Footage) -> tuple[float
     def fit(offset: float) -> float:
         end = min(times[-1] + offset, seconds[-1] + timeline.spacing)
         shared = float(end - max(times[0] + offset, 0))
-        # Among near equals, as in a still scene, an untrimmed copy is the likeliest.
-        return agreement(offset, held(offset)) * (shared + interval) * (1.02 if offset == 0 else 1)
+        return agreement(offset, held(offset)) * (shared + interval) * _prior(offset)
 
     offsets = (seconds[:, None] - times[np.argsort(gaps, axis=1)[:, :3]]).ravel().round(3)
     rough = max(np.unique([0, *offsets]), key=fit)
     # The rough fit favours a long overlap, so neighbours are compared on the same keyframes.
     near = [rough, *np.unique(offsets[np.abs(offsets - rough) < _FINE_SECONDS])]
     common = held(min(near)) & held(max(near))
-    exact = max(near, key=lambda o: agreement(o, common) * (1.02 if o == 0 else 1))
+    exact = max(near, key=lambda o: agreement(o, common) * _prior(o))
     return float(exact), interval
+
+
+def _prior(offset: float) -> float:
+    """Among near equals, as in a still scene, an untrimmed copy is the likeliest."""
+    return 1.02 if offset == 0 else 1
 
 
 def _between(

@@ -9,7 +9,7 @@ import numpy as np
 
 from vouchdesk.results import Box, Change, ChangeKind, Match
 from vouchdesk_provenance.matching import sound
-from vouchdesk_provenance.matching.align import Placement, place, refine
+from vouchdesk_provenance.matching.align import Placement, locate
 from vouchdesk_provenance.matching.clips import ClipMatcher
 from vouchdesk_provenance.matching.compare import Comparison, compare
 from vouchdesk_provenance.matching.landmarks import SOUGHT_SPOTS, Landmarks
@@ -84,8 +84,8 @@ class Tracer:
         for original, keyframe in self._references.candidates(landmarks, _MOST_CANDIDATES):
             if wanted(original) and self._is_signed(original.sha256):
                 pixels = keyframe.pixels()
-                if placement := place(Landmarks.of(pixels, SOUGHT_SPOTS), landmarks):
-                    yield original, keyframe, pixels, refine(pixels, glimpse.pixels, placement)
+                if placement := locate(pixels, glimpse.pixels, landmarks):
+                    yield original, keyframe, pixels, placement
 
     def _pictures(self) -> Iterator[tuple[str, Match, Comparison]]:
         for glimpse in self._glimpses.kept[:1]:

@@ -1,12 +1,11 @@
 """The files that commands read and write beside the media."""
 
 import os
-import re
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from vouchdesk.payload import Payload, sha256_of
+from vouchdesk.payload import Payload, is_sha256, sha256_of
 from vouchdesk.proofs.receipt import MAX_BYTES
 from vouchdesk.results import CheckResult, VerifyResult
 
@@ -17,7 +16,7 @@ RECEIPT = ".receipt"
 
 def hash_of(path_or_hash: str) -> str:
     """A hash stands in for a file that is gone."""
-    if re.fullmatch("[0-9a-fA-F]{64}", path_or_hash) and not os.path.exists(path_or_hash):
+    if is_sha256(path_or_hash) and not os.path.exists(path_or_hash):
         return path_or_hash.lower()
     with Payload(path_or_hash) as payload:
         return sha256_of(payload.file)
