@@ -57,7 +57,9 @@ class Lottery:
     def __init__(self, items: list[Item], set_weights: Mapping[str, float]) -> None:
         self.items, fake = items, np.array([item.fake for item in items])
         self.sides = (~fake, fake)
-        self._weights = balance(np.array([item.set for item in items]), fake)
+        sets = np.array([item.set for item in items])
+        self.in_sets_with_fakes = np.isin(sets, sets[fake])
+        self._weights = balance(sets, fake)
         self._weights *= [set_weights.get(item.set, 1) for item in items]
 
     def rows(

@@ -31,7 +31,7 @@ from vouchdesk_models.training.workshop import Workshop, require_both_labels
 
 _LABEL_NOISE = 0.02
 # Few lengths, since torch compiles its kernels anew for each.
-_STEPS = (FEWEST_STEPS, *[35] * 8, 60, 60, WINDOW_STEPS)
+_STEPS = (FEWEST_STEPS, 40, 40, 60, 60, 90, 90, WINDOW_STEPS)
 _SLACK = 1.15  # wear may speed a window up
 _VOCODERS = (resynthesis.from_pulses, resynthesis.from_mel_bands)
 _VOCODED_SHARE, _CODED_SHARE = 0.12, 0.2
@@ -73,7 +73,12 @@ class _Draws(Dataset[Batch]):
         rng, half = np.random.default_rng([self.recipe.seed, step]), self.recipe.batch_size // 2
         longest = min(self.lengths[side].max() for side in self.lottery.sides)
         length = int(min(rng.choice(_STEPS) * STEP, longest))
-        real, fake = self.lottery.draw(rng, half, self.lengths >= length)
+        long_enough = self.lengths >= length
+        real, fake = self.lottery.draw(rng, half, long_enough)
+        # Fakes are mostly clean, so half the genuine come from their sets, or clean would mean fake.
+        alike = long_enough & self.lottery.in_sets_with_fakes
+        if (alike & self.lottery.sides[0]).any():
+            real[::2] = self.lottery.draw(rng, half, alike)[0][::2]
         clips = [self._piece(item.path, SPEECH, length, rng) for item in real]
         clips += [self._fake(*pair, length, rng) for pair in zip(clips, fake, strict=True)]
         windows = [np.resize(worn(clip, rng, self._background), length) for clip in clips]
