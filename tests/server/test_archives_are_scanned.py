@@ -2,7 +2,6 @@ import csv
 import os
 import shutil
 import subprocess
-import sys
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -136,11 +135,11 @@ def test_two_ray_nodes_sign_an_archive_as_an_actor_and_then_a_node_die(desk, mon
     for name, value in (switches | {"USAGE_STATS_REPORT_URL": "http://127.0.0.1:9"}).items():
         monkeypatch.setenv(f"RAY_{name}", value)
     monkeypatch.setenv("HOME", str(tmp_path))
-    node = [Path(sys.executable).with_name("ray"), "start", "--node-ip-address=127.0.0.1"]
-    node += ["--num-cpus=1", "--object-store-memory=200000000"]
-    subprocess.run([node[0], "get-auth-token", "--generate"], check=True, capture_output=True)
-    subprocess.run([*node, "--head", "--include-dashboard=false"], check=True)
-    subprocess.run([*node, "--address=127.0.0.1:6379"], check=True)
+    from ray.cluster_utils import Cluster  # `ray start` adds no node under those switches
+
+    cluster, size = Cluster(), {"num_cpus": 1, "object_store_memory": 200_000_000}
+    cluster.add_node(include_dashboard=False, **size)
+    cluster.add_node(**size)
     folder = archive(MIXED | {f"{n}.jpg": distinct(genuine_photo(), n) for n in range(150)})
 
     def actors_at_work():
@@ -148,7 +147,7 @@ def test_two_ray_nodes_sign_an_archive_as_an_actor_and_then_a_node_die(desk, mon
         found = sorted((p for p in actors if workers_of(p.pid)), key=psutil.Process.ppid)
         return found if len({actor.ppid() for actor in found}) == 2 else None
 
-    with subprocess.Popen([*COMMAND, "scan", folder, "--ray", "127.0.0.1:6379", "--sign"]) as scan:
+    with subprocess.Popen([*COMMAND, "scan", folder, "--ray", cluster.address, "--sign"]) as scan:
         (dead := eventually(actors_at_work)[0]).kill()
         eventually(lambda: dead not in (actors_at_work() or [dead]))
         eventually(actors_at_work)[1].parent().kill()
