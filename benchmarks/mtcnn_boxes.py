@@ -7,8 +7,8 @@ import sys
 
 import cv2
 import numpy as np
-from facenet_pytorch import MTCNN
 
+from reference import MTCNN
 from vouchdesk_models.media.mtcnn import FaceDetector, overlaps
 from vouchdesk_models.pack import Pack
 

@@ -1,5 +1,6 @@
 """What Vouchdesk is timed against. Needs torchvision and facenet-pytorch; see docs/speed.md."""
 
+import os
 from pathlib import Path
 
 import av
@@ -10,6 +11,8 @@ import torchvision
 from facenet_pytorch import MTCNN
 from PIL import Image
 
+# The weights inside facenet-pytorch are in a format that torch reads only in this way.
+os.environ["TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD"] = "1"
 REFERENCE_FRAMES = 32
 
 

@@ -3,12 +3,15 @@
 Needs torch, torchvision, onnx and `pip install --no-deps facenet-pytorch==2.6.0`.
 """
 
+import os
 from importlib.metadata import distribution
 from pathlib import Path
 
 import torch
 from facenet_pytorch.models.mtcnn import ONet, PNet, RNet
 
+# The weights inside facenet-pytorch are in a format that torch reads only in this way.
+os.environ["TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD"] = "1"
 TARGET = Path(__file__).parents[1] / "models" / "vouchdesk_models" / "weights" / "mtcnn"
 
 

@@ -3,7 +3,7 @@ import io
 import pytest
 import torch
 
-from footage import fake_photo, genuine_photo
+from footage import fake_photo, genuine_photo, picture, portrait, swapped
 from partners import labelled_folder
 from vouchdesk_models.analyser import Analyser
 from vouchdesk_models.pack import FACE_TRUNK, Pack
@@ -44,9 +44,14 @@ def test_pruning_drops_the_channels_that_add_nothing():
 
 @pytest.mark.thorough
 def test_a_pruned_pack_is_written_only_if_it_is_as_accurate(desk, tmp_path):
-    data = labelled_folder(tmp_path / "data", range(40))
+    data = tmp_path / "data"
+    for label, pixels in (("real", portrait()), ("fake", swapped())):
+        for seed in range(40):
+            (folder := data / label / f"source-{seed}").mkdir(parents=True)
+            (folder / "a.jpg").write_bytes(picture(pixels[seed:, seed:], "JPEG", quality=92))
     command = ["models", "shrink", "cut", "--data", data, "--epochs", 1, "--steps-per-epoch", 1]
-    assert "No pack was written" in desk(*command, "--prune", 0.9, status=1).stderr
+    ruinous = ["--prune", 0.9, "--faces-only"]  # or other checks would catch what it misses
+    assert "No pack was written" in desk(*command, *ruinous, status=1).stderr
     assert not (tmp_path / "cut").exists()
     desk(*command, "--prune", 0.5, "--tolerance", 1)
     assert len(Pack(tmp_path / "cut").read(FACE_TRUNK)) < 0.65 * len(Pack().read(FACE_TRUNK))

@@ -125,5 +125,5 @@ def _require_same_answers(network: FaceNetwork, pack: Pack) -> None:
     waves = np.sin(np.arange(2 * size * size * 3) / 997).reshape(2, size, size, 3)
     crops = (128 + 64 * waves).astype(np.uint8)
     served, loaded = OnnxFaceModel(pack)(crops)[:2], TorchFaceModel(network)(crops)[:2]
-    if not np.allclose(np.append(*served), np.append(*loaded), rtol=0.01, atol=0.01):
+    if not np.allclose(np.hstack(served), np.hstack(loaded), rtol=0.01, atol=0.01):
         raise PackError(f"The pack in {pack.folder} does not fit its backbone's present code.")
