@@ -101,7 +101,7 @@ class Explainer:
     def _face(self, region: int, peak: Peak, curve: Calibration, pulse: Pulse) -> ExplainedFace:
         pulse(1)
         crop, masks = peak.crop, masks_of(peak.landmarks, self._side)
-        feature_map = self._model.outputs(crop[None])["feature_map"][0]
+        feature_map = self._model.outputs(self._model.features(crop[None]))["feature_map"][0]
         heat = np.float32(curve.slope) * grad_cam(feature_map, self._head)
         base, shares = shapley(
             lambda shown: self.log_odds(showing(crop, masks, shown), curve), len(PARTS)

@@ -11,10 +11,11 @@ import torch
 from onnxruntime.quantization import quantize_dynamic
 from torch import Tensor, nn
 
-from vouchdesk_models.checks.faces import Answers, OnnxFaceModel
+from vouchdesk_models.checks.faces import Answers, FaceModel, OnnxFaceModel
 from vouchdesk_models.errors import PackError
 from vouchdesk_models.media.source import RUN_FRAMES, Pixels
 from vouchdesk_models.pack import FACE_TAIL, FACE_TRUNK, FaceSection, Pack
+from vouchdesk_models.runtime import Floats
 from vouchdesk_models.training.adapter import Adapter
 from vouchdesk_models.training.backbones import Backbone
 from vouchdesk_models.training.network import ADAPTER_CHANNELS, FaceNetwork, Tail
@@ -106,16 +107,20 @@ def load_into(part: nn.Module, model: bytes) -> None:
     part.load_state_dict(tensors, strict=False)
 
 
-class TorchFaceModel:
+class TorchFaceModel(FaceModel):
     """Stands in for the served model, to compare the two."""
 
     def __init__(self, network: FaceNetwork) -> None:
         self._network = network.eval()
 
-    def __call__(self, crops: Pixels) -> Answers:
-        with torch.no_grad():
-            features = self._network.trunk(torch.from_numpy(crops))
-            frames, run, attention, _, kinds = self._network.tail(features)
+    @torch.no_grad()
+    def features(self, crops: Pixels) -> Floats:
+        features: Floats = self._network.trunk(torch.from_numpy(crops)).numpy()
+        return features
+
+    @torch.no_grad()
+    def answers(self, features: Floats) -> Answers:
+        frames, run, attention, _, kinds = self._network.tail(torch.from_numpy(features))
         return frames.numpy(), float(run), kinds.numpy(), attention.numpy()
 
 

@@ -7,6 +7,7 @@ from functools import partial
 from vouchdesk_models.analyser import Analyser
 from vouchdesk_models.calibration import FACES, Level
 from vouchdesk_models.checks import load_checks
+from vouchdesk_models.checks.faces import PLAINLY_GENUINE
 from vouchdesk_models.checks.per_face import FaceExamination, Judgement, PerFaceCheck
 from vouchdesk_models.fusion import part_of
 from vouchdesk_models.media.crop import Face, crop_run
@@ -45,4 +46,5 @@ class Trial:
 
 def _judge(tail: Tail, earlier: Judgement) -> Judgement:
     assert earlier.summary is not None
-    return Judgement(float(logits_of(tail, earlier.summary[None])[0]))
+    first, whole = (logits_of(tail, earlier.summary[None, :frames]).item() for frames in (1, None))
+    return Judgement(first if first < PLAINLY_GENUINE else whole)
