@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -54,18 +55,21 @@ def _from_format_1(fields: dict[str, Any]) -> dict[str, Any]:
     return fields | {"levels": levels}
 
 
+@lru_cache(8)  # every check asks which pack is active
+def _parsed(raw: bytes, folder: Path) -> Manifest:
+    fields = json.loads(raw)
+    if fields["format"] > FORMAT:
+        raise PackError(f"The model pack in {folder} needs a newer Vouchdesk.")
+    return Manifest.model_validate(_from_format_1(fields) if fields["format"] == 1 else fields)
+
+
 class Pack:
     def __init__(self, folder: Path = SHIPPED) -> None:
         self.folder = folder
         raw = self._read(MANIFEST)
         self.sha256 = hashlib.sha256(raw).hexdigest()
         try:
-            fields = json.loads(raw)
-            if fields["format"] > FORMAT:
-                raise PackError(f"The model pack in {folder} needs a newer Vouchdesk.")
-            self.manifest = Manifest.model_validate(
-                _from_format_1(fields) if fields["format"] == 1 else fields
-            )
+            self.manifest = _parsed(raw, folder)
         except (ValidationError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise PackError(f"{folder / MANIFEST} is not a pack manifest: {error}") from error
 
