@@ -26,6 +26,16 @@ def test_the_samples_get_the_right_verdicts_from_a_server(checkout, server):
     assert clip == "no_evidence"
 
 
+def test_the_readme_commands_print_what_their_comments_say(checkout, server, tmp_path):
+    readme = (ROOT / "README.md").read_text().replace("127.0.0.1:50051", server.address)
+    commands = re.findall(r"^vouchdesk ([^#\n]*)(?:# ([A-Z ]+))?", readme, re.MULTILINE)
+    assert len(commands) == 4
+    for words, said in commands:
+        env = {} if "--server" in words else {"VOUCHDESK_HOME": str(tmp_path)}
+        finished = run(*words.split(), cwd=checkout, env=env)
+        assert finished.returncode < 2 and finished.stdout.startswith(said), finished
+
+
 def test_the_readme_code_runs(checkout, server):
     code = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
     command = [sys.executable, "-c", code.replace("127.0.0.1:50051", server.address)]

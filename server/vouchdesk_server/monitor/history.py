@@ -16,13 +16,8 @@ from vouchdesk_server.store.tables import JobRow, ReviewRow
 
 _MOST_UNDECIDED, _PAGE = 4000, 200
 _DONE = (JobRow.kind == "check", JobRow.state == "done")
-_COLUMNS = (
-    JobRow.sha256,
-    JobRow.created_at,
-    JobRow.outcome,
-    JobRow.said,
-    JobRow.number.label("position"),
-)
+_KEYS = (JobRow.number, ReviewRow.number.label("review"))
+_COLUMNS = (JobRow.sha256, JobRow.created_at, JobRow.outcome, JobRow.said)
 _HASHTAG = re.compile(r"#(\w[\w-]*)")
 
 
@@ -45,7 +40,7 @@ def judged_cases(store: Database, pack: str) -> list[Case]:
             day=datetime.fromtimestamp(row.created_at, UTC).date(),
             detected=found.flagged if fake else None,
             correct=None if fake is None else found.flagged == fake,
-            score=None if row.position % every else found.score,  # decided ones would skew drift
+            score=None if row.number % every else found.score,  # decided ones would skew drift
             resolution=min(found.coverage.width, found.coverage.height),
             face_size=max(sides, default=None),
             compression=found.quality and COMPRESSION[found.quality],
@@ -69,19 +64,14 @@ def flagged_cases(store: Database, owner: str | None) -> list[Case]:
 
 def _rows(store: Database, *wanted: ColumnElement[bool]) -> Iterator[Any]:
     """The newest decision on a file comes last."""
-    query = select(*_COLUMNS, ReviewRow.decision, ReviewRow.note).select_from(JobRow)
+    query = select(*_KEYS, *_COLUMNS, ReviewRow.decision, ReviewRow.note).select_from(JobRow)
     query = query.outerjoin(ReviewRow, ReviewRow.job == JobRow.id).where(*_DONE, *wanted)
     with store.reading() as connection:
         order = ReviewRow.number.nulls_first(), JobRow.number
-        keys = connection.execute(
-            query.with_only_columns(JobRow.number, ReviewRow.number).order_by(*order)
-        ).all()
+        keys = connection.execute(query.with_only_columns(*_KEYS).order_by(*order)).all()
     for at in range(0, len(keys), _PAGE):  # in pages, since a reader holds up SQLite's writers
         page = keys[at : at + _PAGE]
         among = JobRow.number.in_({job for job, _ in page})
         with store.reading() as connection:
-            found = connection.execute(
-                query.add_columns(JobRow.number, ReviewRow.number).where(among)
-            )
-            rows = {tuple(row[-2:]): row for row in found}
+            rows = {row[:2]: row for row in connection.execute(query.where(among))}
         yield from (rows[tuple(key)] for key in page if tuple(key) in rows)

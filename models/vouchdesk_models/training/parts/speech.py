@@ -75,7 +75,7 @@ class _Draws(Dataset[Batch]):
         length = int(min(rng.choice(_STEPS) * STEP, longest))
         long_enough = self.lengths >= length
         real, fake = self.lottery.draw(rng, half, long_enough)
-        # Fakes are mostly clean, so half the genuine come from their sets, or clean would mean fake.
+        # Half the genuine come from sets with fakes, or a clean studio would mean fake.
         alike = long_enough & self.lottery.in_sets_with_fakes
         if (alike & self.lottery.sides[0]).any():
             real[::2] = self.lottery.draw(rng, half, alike)[0][::2]
