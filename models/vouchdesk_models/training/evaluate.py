@@ -89,7 +89,7 @@ def _answer(result: Scored) -> tuple[object, ...]:
     item, seen = result.item, result.analysis
     sides = [min(region.box[2:]) for finding in seen.findings for region in finding.regions]
     # Its name alone, so that a spreadsheet can take no part of it for a formula.
-    generator = "_".join(re.findall(r"\w+", item.generator or item.kind or "any"))
+    generator = "_".join(re.findall(r"\w+", item.generator or item.kind or item.set))
     return (
         int(seen.flagged == item.fake),
         min(seen.coverage.width, seen.coverage.height) or None,

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -59,7 +60,7 @@ def susceptibility_of(cases: Sequence[Case]) -> Susceptibility:
         return Susceptibility(
             [f"This needs files that differ in {', '.join(FACTORS)}."], False, *counts
         )
-    effects = list(map(_effect, columns, *_fit(columns, right), strict=True))
+    effects = list(map(partial(_effect, right), columns, *_fit(columns, right), strict=True))
     said = f"{counts[0]:,} answers were right and {counts[1]:,} wrong. With all else equal:"
     notes = [f"{c.term}: this cannot be told apart from the factors above." for c in tied]
     return Susceptibility([said, *(e.reading for e in effects), *notes], True, *counts, effects)
@@ -77,7 +78,7 @@ def _columns(cases: list[Case], factor: str) -> Iterator[_Column]:
     numbers = np.log2(np.array(values, float)) if is_size else np.array(values, float)
     term = f"Twice the {name}" if is_size else f"One unit more of {name}"
     yield _Column(factor, None, term, np.nan_to_num(numbers - np.nanmean(numbers)))
-    yield _Column(factor, "none", f"No {name}", np.isnan(numbers).astype(float))
+    yield _Column(factor, "none", f"No {name} known", np.isnan(numbers).astype(float))
 
 
 def _groups(values: list[str], factor: str, name: str) -> Iterator[_Column]:
@@ -114,9 +115,20 @@ def _fit(columns: list[_Column], right: NDArray[np.bool_]) -> tuple[list[float],
     return model.coef_[0].tolist(), np.sqrt(np.linalg.inv(curvature).diagonal()[:-1]).tolist()
 
 
-def _effect(column: _Column, coefficient: float, error: float) -> Effect:
+def _effect(right: NDArray[np.bool_], column: _Column, coefficient: float, error: float) -> Effect:
     low, high = map(float, norm.interval(0.95, coefficient, error))
     odds, least, most = np.exp([coefficient, low, high]).tolist()
     trend = "more often right" if low > 0 else "more often wrong" if high < 0 else "no clear effect"
-    reading = f"{column.term}: {trend} (odds times {odds:.3g}; 95%: {least:.3g} to {most:.3g})."
+    reading = f"{column.term}: {trend} (odds times {_plain(odds)}; "
+    reading += f"95%: {_plain(least)} to {_plain(most)})."
+    if column.level:
+        among = right[column.values > 0]
+        reading += f" Right in {among.sum():,} of {len(among):,}."
     return Effect(*column[:3], coefficient, (low, high), odds, reading)
+
+
+def _plain(ratio: float) -> str:
+    """To two figures, and with no exponent."""
+    if 0 < ratio < 0.01:
+        return f"1/{_plain(1 / ratio)}"
+    return f"{float(f'{ratio:.2g}'):,.12g}"
