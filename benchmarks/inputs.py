@@ -11,12 +11,12 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from footage import clip, head, picture, portrait, swaying
+from footage import clip, head, picture, portrait, swapped, swaying
 from voices import BY_A_PERSON, RATE, VOICE_NOTE, saved, spoken, with_sound
 
 
-def framed(width: int, height: int) -> np.ndarray:
-    square = cv2.resize(portrait(), (height, height), interpolation=cv2.INTER_CUBIC)
+def framed(width: int, height: int, face=portrait) -> np.ndarray:
+    square = cv2.resize(face(), (height, height), interpolation=cv2.INTER_CUBIC)
     return cv2.copyMakeBorder(square, 0, 0, 0, width - height, cv2.BORDER_REPLICATE)
 
 
@@ -39,8 +39,8 @@ def speech(seconds: int) -> np.ndarray:
     return np.resize(spoken(), seconds * RATE)
 
 
-def talk(width: int, height: int, frames: int, times: int) -> bytes:
-    footage = looped(clip(swaying(framed(width, height), frames)), times)
+def talk(width: int, height: int, frames: int, times: int, face=portrait) -> bytes:
+    footage = looped(clip(swaying(framed(width, height, face), frames)), times)
     return with_sound(footage, speech(frames * times // 25))
 
 
@@ -50,6 +50,7 @@ MAKERS: dict[str, Callable[[], bytes]] = {
     "48-megapixels.jpg": lambda: picture(framed(8000, 6000), "JPEG"),
     "40-faces.jpg": lambda: picture(np.tile(head(256), (5, 8, 1)), "JPEG"),
     "360p-10s.mp4": lambda: talk(640, 360, 250, 1),
+    "360p-10s-fake.mp4": lambda: talk(640, 360, 250, 1, swapped),
     "4k-10s.mp4": lambda: talk(3840, 2160, 50, 5),
     "360p-6min.mp4": lambda: talk(640, 360, 250, 36),
     "360p-1h.mp4": lambda: talk(640, 360, 250, 360),

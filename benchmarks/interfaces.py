@@ -1,6 +1,7 @@
 """Wall time through each interface, beside the floor and the reference pipeline. Linux only.
 
 Usage: interfaces.py [CALL...]    The calls are check, explain, sign, verify and trace.
+The last two need sign before them.
 """
 
 import os
@@ -47,7 +48,7 @@ def wall(work: Callable[[], object], after: Callable[[], object] = int) -> str:
 
 def command(*arguments: object) -> str:
     finished = subprocess.run([*MEASURED, *map(str, arguments)], capture_output=True, text=True)
-    assert finished.returncode < 2, finished.stdout + finished.stderr
+    assert finished.returncode in (0, 1) and "Traceback" not in finished.stderr, finished.stdout + finished.stderr
     return finished.stdout
 
 

@@ -53,7 +53,7 @@ def asker(server):
                 ways[way](fresh(contents[name]))
         except VouchdeskError as error:
             return call, error.code, None
-        return call, "answered", time.perf_counter() - started
+        return call, "accepted" if way == "job" else "answered", time.perf_counter() - started
 
     return ask
 
@@ -80,6 +80,7 @@ def main(server, minutes):
             if now > 5 * len(memory):
                 memory.append(megabytes(server.process.pid))
             time.sleep(0.02)
+    print(f"Sent: {len(calls) / (time.monotonic() - started):.1f} calls a second")
     outcomes, seconds = defaultdict(Counter), defaultdict(list)
     for call, outcome, wait in (each.result() for each in calls):
         outcomes[call][outcome] += 1

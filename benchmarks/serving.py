@@ -16,6 +16,7 @@ import psutil
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from servers import megabytes, serving
+from throughput import fresh
 
 SIZE = 2 * 10**9
 ROUNDS = 15
@@ -61,12 +62,10 @@ def ways(server):
     }
 
 
-def milliseconds(ask, source, scratch, fresh):
+def milliseconds(ask, source, scratch, anew):
     times = []
     for _ in range(ROUNDS):
-        scratch.write_bytes(
-            source.read_bytes() + b"\0\0\0\x10free" + (os.urandom(8) if fresh else bytes(8))
-        )
+        scratch.write_bytes(fresh(source.read_bytes()) if anew else source.read_bytes())
         started = time.perf_counter()
         assert ask(scratch)
         times.append(time.perf_counter() - started)
@@ -79,7 +78,7 @@ def main(photo, clip):
         with serving(env={"VOUCHDESK_UPLOAD_RETENTION_HOURS": "0"}, log=log) as server:
             for name, ask in ways(server).items():
                 for source in map(Path, (photo, clip)):
-                    new, known = (milliseconds(ask, source, scratch, fresh) for fresh in (1, 0))
+                    new, known = (milliseconds(ask, source, scratch, anew) for anew in (1, 0))
                     print(f"{name}, {source.name}: {new} ms, or {known} ms from the cache")
             for name, ask in ways(server).items():
                 shutil.copy(clip, scratch)

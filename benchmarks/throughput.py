@@ -61,6 +61,7 @@ def scan(count, folder):
             with suppress(psutil.Error, subprocess.TimeoutExpired):
                 peak = max(peak, megabytes(process.pid))
                 process.wait(1)
+    assert process.returncode == 0
     print(f"A scan of {count} thumbnails: {time.perf_counter() - started:.1f} s, {peak} MB")
 
 

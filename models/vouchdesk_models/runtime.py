@@ -59,7 +59,6 @@ class Network:
     def __init__(self, model: bytes, gains_from_gpu: bool = False) -> None:
         """Small networks and 8-bit ones gain nothing."""
         self._session = _session(model, gains_from_gpu and offers_gpu())
-        self.provider: str = self._session.get_providers()[0]
         self._input = self._session.get_inputs()[0].name
         self.input_shape: list[Any] = self._session.get_inputs()[0].shape
         self.outputs = [output.name for output in self._session.get_outputs()]

@@ -4,12 +4,14 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from vouchdesk_models.errors import DatasetError
 
 _FURTHEST_HEADER, _LONGEST_HEADER = 200, 100_000
+_END = "\uffff"  # an open quotation swallows it, along with the rows before it
 
 
 def read_text(table: Path) -> str:
@@ -36,16 +38,18 @@ def read_rows(table: Path, *required: Sequence[str]) -> Iterator[tuple[int, dict
     mark, start, header = max(headers, key=lambda each: (len(known & {*each[2]}), len(each[2])))
     if twice := [name for group in required for name in group if header.count(name) > 1]:
         raise DatasetError(f"{table}, line {start}: the column {twice[0]} is there twice.")
-    reader = _reader(text, mark)
+    reader = _reader(f"{text}\n{_END}", mark)
     try:
-        for row in reader:
+        for row in takewhile([_END].__ne__, reader):
+            if row and row[-1].endswith(_END):
+                raise csv.Error("a quotation mark in or above this line is never closed")
             cells = [cell.strip() for cell in row]
             if reader.line_num > start and any(cells) and list(map(_name, cells)) != header:
                 if any(cells[len(header) :]):
                     raise csv.Error("it has more cells than the header")
                 yield reader.line_num, dict(zip(header, cells, strict=False))
     except csv.Error as error:
-        raise DatasetError(f"{table}, line {reader.line_num}: {error}.") from error
+        raise DatasetError(f"{table}, line {min(reader.line_num, text.count("\n") + 1)}: {error}.") from error
 
 
 def _reader(text: str, mark: str) -> Any:

@@ -87,7 +87,7 @@ def _on_regression_set(
 
 
 def _write(parent: Pack, weights: Weights, levels: dict[str, Level], folder: Path) -> Pack:
-    files = {name: parent.read(name) for name in parent.manifest.files}
+    files = parent.read_all()
     files[FACE_TAIL] = write_weights(files[FACE_TAIL], weights)
     version = f"{datetime.now(UTC):%Y.%m.%d}+{hashlib.sha256(files[FACE_TAIL]).hexdigest()[:6]}"
     return write_pack(folder, version, parent.manifest.face, levels, files)

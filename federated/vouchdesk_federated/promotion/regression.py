@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from vouchdesk_models.calibration import FACES, Calibration, Level
 from vouchdesk_models.runtime import Floats
-from vouchdesk_models.training.tuning import Tunable, logits_of
+from vouchdesk_models.training.tuning import Tunable, served_logits
 from vouchdesk_models.training.weights import Weights
 
 
@@ -29,7 +29,7 @@ class Regression:
         stills, runs = model.memory.regression_stills, model.memory.regression_runs
         tails = model.tail(model.weights), model.tail(weights)
         return [
-            cls(media, part.fake, part.sets, *(logits_of(tail, part.summaries) for tail in tails))
+            cls(media, part.fake, part.sets, *(served_logits(tail, part.summaries) for tail in tails))
             for media, part in (("image", stills), ("video", runs if model.knows_clips else stills))
         ]
 

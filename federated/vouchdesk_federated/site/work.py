@@ -10,7 +10,7 @@ from vouchdesk_federated.site.holdings import Holdings
 from vouchdesk_federated.site.privacy import Budget
 from vouchdesk_federated.site.private import report_privately, tune_privately
 from vouchdesk_models.training.scoring import Scored
-from vouchdesk_models.training.tuning import logits_of, tune
+from vouchdesk_models.training.tuning import served_logits, tune
 from vouchdesk_models.training.weights import changed
 
 
@@ -28,7 +28,7 @@ def train(
     progress = min(1, (order.round - 0.5) / order.rounds)
     change = tune(model, files, start, now, progress, time.monotonic() + seconds)
     current, fake = model.tail(start), [file.fake for file in files]
-    auc = _auc(fake, [float(logits_of(current, file.own[:1])[0]) for file in files])
+    auc = _auc(fake, [float(served_logits(current, file.own[:1])[0]) for file in files])
     return Letter(Update(real=fake.count(False), fake=sum(fake), auc=auc), change=change)
 
 

@@ -8,7 +8,7 @@ from vouchdesk_models.checks.base import SOUND_ONLY, Examination, Finding, Secon
 from vouchdesk_models.checks.pooling import over_time
 from vouchdesk_models.media.clarity import BLURRED_BELOW
 from vouchdesk_models.media.crop import crop_middle
-from vouchdesk_models.media.source import MediaType, Pixels
+from vouchdesk_models.media.source import MediaType, Pixels, whole_second
 from vouchdesk_models.media.tracks import Moment
 from vouchdesk_models.pack import PICTURE_ENCODER, PICTURE_HEAD, Pack
 from vouchdesk_models.runtime import Floats, Network
@@ -71,7 +71,7 @@ class _Examination(Examination):
             return
         self._last_second, self._last_shot = run.second, run.shot
         [logit] = self._check.head(self._check.encoder(view))
-        second, pixels = int(run.second + 1e-6), run.frames[0]
+        second, pixels = whole_second(run.second), run.frames[0]
         self._logits[second] = logit.item()
         close_up = _CLOSE_UP * min(pixels.shape[:2])
         # Generated faces are often smooth, so mere softness is no excuse here.

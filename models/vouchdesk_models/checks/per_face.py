@@ -22,7 +22,7 @@ from vouchdesk_models.checks.base import (
 from vouchdesk_models.checks.pooling import any_of, over_time
 from vouchdesk_models.media.clarity import BLURRED_BELOW, SOFT_BELOW
 from vouchdesk_models.media.crop import Face
-from vouchdesk_models.media.source import MediaType, Pixels
+from vouchdesk_models.media.source import MediaType, Pixels, whole_second
 from vouchdesk_models.media.tracks import Moment, Sighting
 from vouchdesk_models.runtime import Floats
 
@@ -194,7 +194,7 @@ class FaceExamination(Examination):
         by_second: dict[int, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
         for key, track in judged.items():
             for look in track.looks:
-                by_second[int(look.second + 1e-6)][key].append(look.judgement.logit)
+                by_second[whole_second(look.second)][key].append(look.judgement.logit)
         if self._media_type != "video" and len(by_second) < 2:
             return []
         timeline = []

@@ -13,7 +13,7 @@ from vouchdesk_models.explain.heat import grad_cam, painted
 from vouchdesk_models.explain.parts import PARTS, masks_of
 from vouchdesk_models.explain.shapley import shapley, showing
 from vouchdesk_models.media.crop import Coordinates, crop_face, window
-from vouchdesk_models.media.source import Pixels, Pulse
+from vouchdesk_models.media.source import Pixels, Pulse, whole_second
 from vouchdesk_models.media.tracks import Moment, Sighting
 from vouchdesk_models.pack import FACE_TAIL, Pack
 from vouchdesk_models.runtime import Floats
@@ -59,7 +59,7 @@ class Notes:
     def hear(self, moment: Moment, seen: Sighting, judgement: Judgement, blurred: bool) -> None:
         assert judgement.attention is not None, "the face check gives it"
         region, logit, second = seen.track + 1, judgement.logit, moment.run.second
-        key, heeded = (int(second + 1e-6), region), (logit, judgement.attention.tolist())
+        key, heeded = (whole_second(second), region), (logit, judgement.attention.tolist())
         self.attention[key] = max(heeded, self.attention.get(key, heeded))
         best = self.peaks.get(region)
         if best and (not blurred, logit) <= (not best.blurred, best.logit):  # blur looks fake

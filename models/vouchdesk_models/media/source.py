@@ -56,6 +56,11 @@ def sparing_run_length(duration: float) -> int:
     return max(2, math.ceil(MIN_RUNS * RUN_FRAMES / runs))
 
 
+def whole_second(second: float) -> int:
+    """A timestamp may fall a hair short of its second."""
+    return int(second + 1e-6)
+
+
 @dataclass(frozen=True)
 class Run:
     frames: list[Pixels]

@@ -102,7 +102,7 @@ class Tail(nn.Module):
         return torch.cat([self.frame_head(looks), features.mean((2, 3)), looks], dim=1)
 
     def judge_summaries(self, summaries: Tensor, jitter: float = 0) -> Tensor:
-        """The served logit of each still or run, from inputs shaped examples by frames."""
+        """The logit of each still or run, from inputs shaped examples by frames."""
         logits = summaries[..., 0]
         if self.adapter:
             logits = logits + self.adapter(summaries[..., 1:STILL_WIDTH], jitter)

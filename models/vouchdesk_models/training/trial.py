@@ -7,7 +7,6 @@ from functools import partial
 from vouchdesk_models.analyser import Analyser
 from vouchdesk_models.calibration import FACES, Level
 from vouchdesk_models.checks import load_checks
-from vouchdesk_models.checks.faces import PLAINLY_GENUINE
 from vouchdesk_models.checks.per_face import FaceExamination, Judgement, PerFaceCheck
 from vouchdesk_models.fusion import part_of
 from vouchdesk_models.media.crop import Face, crop_run
@@ -15,7 +14,7 @@ from vouchdesk_models.media.source import Pixels
 from vouchdesk_models.training.dataset import Item
 from vouchdesk_models.training.network import Tail
 from vouchdesk_models.training.scoring import Scored, examine_files, weigh
-from vouchdesk_models.training.tuning import Tunable, logits_of
+from vouchdesk_models.training.tuning import Tunable, served_logits
 
 
 class Trial:
@@ -46,5 +45,4 @@ class Trial:
 
 def _judge(tail: Tail, earlier: Judgement) -> Judgement:
     assert earlier.summary is not None
-    first, whole = (logits_of(tail, earlier.summary[None, :frames]).item() for frames in (1, None))
-    return Judgement(first if first < PLAINLY_GENUINE else whole)
+    return Judgement(served_logits(tail, earlier.summary[None]).item())

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from vouchdesk_models.checks.faces import PLAINLY_GENUINE
 from vouchdesk_models.errors import PackError
 from vouchdesk_models.media.source import RUN_FRAMES
 from vouchdesk_models.pack import FACE_TAIL, FACE_TRUNK, Pack
@@ -74,6 +75,11 @@ class Tunable:
 def logits_of(tail: Tail, summaries: Floats) -> Floats:
     logits: Floats = tail.judge_summaries(torch.from_numpy(summaries)).numpy()
     return logits
+
+
+def served_logits(tail: Tail, summaries: Floats) -> Floats:
+    first = logits_of(tail, summaries[:, :1])
+    return np.where(first < PLAINLY_GENUINE, first, logits_of(tail, summaries))
 
 
 class _Pool:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Exit, Option
+from typer import Argument, BadParameter, Exit, Option
 
 from vouchdesk_server.cli import options
 from vouchdesk_server.cli.auditing import user
@@ -43,6 +43,8 @@ def scan(
     from vouchdesk_server.settings import load_settings
 
     engine: scanning.Engine = local.on_this_machine
+    if ray and workers:
+        raise BadParameter("Ray decides that, by its nodes' CPUs.", param_hint="--workers")
     if ray:
         from vouchdesk_server.scan.cluster import on_a_cluster
 
@@ -72,7 +74,7 @@ def scan(
 
     def on_written(row: dict[str, Any]) -> None:
         fake = row.get("verdict") == "likely_fake"
-        counts.update(files=1, fake=fake, failed="error" in row and not fake, signed=row["signed"])
+        counts.update(files=1, fake=fake, failed="verdict" not in row, signed=row["signed"])
         if json:
             print(dumps(table.cells_of(row)))
 

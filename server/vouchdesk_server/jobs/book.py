@@ -124,9 +124,9 @@ class Book:
             running = queued.values(state=JobState.RUNNING.value, runner=runner).returning(JobRow)
             return connection.execute(running).first()
 
-    def advance(self, id: str, fraction: float) -> bool:
-        """False if the job is no longer wanted."""
-        wanted = update(JobRow).filter_by(id=id, cancelling=False)
+    def advance(self, id: str, runner: str, fraction: float) -> bool:
+        """False if the job is no longer wanted, or no longer this server's."""
+        wanted = update(JobRow).filter_by(id=id, runner=runner, state=JobState.RUNNING.value, cancelling=False)
         with self._store.writing() as connection:
             return connection.execute(wanted.values(fraction=round(fraction, 3))).rowcount > 0
 
@@ -147,14 +147,20 @@ class Book:
         id: str,
         outcome: outcomes.Outcome | None,
         notices: Sequence[outbox.Notice],
-        was: JobState = JobState.RUNNING,
+        runner: str | None,
         concern: float | None = None,
-    ) -> None:
-        """With no outcome, it was cancelled. Its webhooks are owed in the same commit."""
-        ending = update(JobRow).filter_by(id=id, state=was.value).values(self._ending(outcome))
+    ) -> bool:
+        """With no outcome it was cancelled, and with no runner it was queued. False if it is not so.
+
+        Its webhooks are owed in the same commit.
+        """
+        held = {"state": JobState.RUNNING.value, "runner": runner}
+        ending = update(JobRow).filter_by(id=id, **held if runner else {"state": JobState.QUEUED.value})
+        ending = ending.values(self._ending(outcome)).values(concern=concern)
         with self._store.writing() as connection:
-            if connection.execute(ending.values(concern=concern)).rowcount:
+            if ended := connection.execute(ending).rowcount > 0:
                 outbox.post(connection, id, notices)
+        return ended
 
     def ask_to_cancel(self, id: str) -> None:
         with self._store.writing() as connection:

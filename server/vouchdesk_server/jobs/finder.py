@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
+from itertools import batched
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
@@ -59,8 +60,8 @@ class Finder:
         query = _ordered(caller, wanted)
         with self._store.reading() as connection:
             ids = list(connection.scalars(query.with_only_columns(JobRow.id)))
-        for at in range(0, len(ids), PAGE):
-            yield self._found(query.where(JobRow.id.in_(ids[at : at + PAGE])))
+        for page in batched(ids, PAGE, strict=False):
+            yield self._found(query.where(JobRow.id.in_(page)))
 
     def these(self, caller: Caller, ids: list[str]) -> list[Found]:
         return self._found(select(JobRow).filter_by(owner=caller.owner).where(JobRow.id.in_(ids)))

@@ -65,7 +65,7 @@ class JobRequests:
         with self._auditor.recording(caller.actor, "cancel job", id):
             self._book.ask_to_cancel(id)
             notices = callbacks(self._settings, row.key_name, id)
-            self._book.finish(id, None, notices, was=JobState.QUEUED)
+            self._book.finish(id, None, notices, runner=None)
             if self._book.find(id).state == JobState.CANCELLED:
                 self._drop_upload(id)
 

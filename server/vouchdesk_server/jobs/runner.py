@@ -96,7 +96,7 @@ class Runner:
                 raise Abandoned
             if time.monotonic() - recorded > _RECORD_EVERY_SECONDS:
                 recorded = time.monotonic()
-                if not self._book.advance(row.id, fraction):
+                if not self._book.advance(row.id, row.runner, fraction):
                     raise Abandoned
 
         if row.cancelling:
@@ -133,7 +133,8 @@ class Runner:
             said = (answer.verdict, answer.score) if isinstance(answer, CheckResult) else (None, 0)
             concern = concern_of(*said)
             notices += flags(self._settings, row.key_name, row.sha256, answer)
-        self._book.finish(row.id, outcome, notices, concern=concern)
+        if not self._book.finish(row.id, outcome, notices, row.runner, concern):
+            return  # another server has taken it up, and needs the upload
         code = outcome.code if isinstance(outcome, Failure) else "ok" if outcome else "cancelled"
         log.info("A job ended.", extra=_about(row, code=code))
         if outcome is None or not self._settings.upload_retention_hours:

@@ -4,6 +4,9 @@ from dataclasses import dataclass, field
 from datetime import date
 
 GENUINE = "genuine"
+FEWEST_FAKES = 30
+LETTER = r"[^\s!-,./:-@\[-`{-\xbf\u2010-\u205e\u3001-\u303f]"
+"""Of a word or tag. `\\w` would leave out the vowel signs of Hindi or Thai."""
 
 
 @dataclass(frozen=True)

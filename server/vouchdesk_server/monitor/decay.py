@@ -11,10 +11,10 @@ from scipy.optimize import brentq, minimize_scalar
 from scipy.special import xlog1py
 from scipy.stats import chi2
 
-from vouchdesk_server.monitor.cases import Answer, Case
+from vouchdesk_server.monitor.cases import FEWEST_FAKES, Answer, Case
 from vouchdesk_server.monitor.drift import FEWEST_SCORES, RECENT_DAYS, Drift, drift_in
 
-FEWEST_FAKES, _FEWEST_DETECTED, _FEWEST_DAYS = 30, 5, 14
+_FEWEST_DETECTED, _FEWEST_DAYS = 5, 14
 _WARNING_DAYS, _FURTHEST_DAYS = 30, 3650
 _STEEPEST = 200  # e-folds over the whole record
 ADVICE = "Retrain on recent fakes, for example with a federated run: `vouchdesk federate run`."

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from itertools import batched
 from typing import Any
 
 from sqlalchemy import ColumnElement, func, or_, select
@@ -11,14 +12,14 @@ from sqlalchemy import ColumnElement, func, or_, select
 from vouchdesk_models.calibration import COMPRESSION
 from vouchdesk_provenance.ledger.database import Database
 from vouchdesk_server.jobs.outcomes import INSPECTION
-from vouchdesk_server.monitor.cases import GENUINE, Case
+from vouchdesk_server.monitor.cases import GENUINE, LETTER, Case
 from vouchdesk_server.store.tables import JobRow, ReviewRow
 
-_MOST_UNDECIDED, _PAGE = 4000, 200
+_MOST_UNDECIDED, _PAGE, _SPAN = 4000, 200, 10_000
 _DONE = (JobRow.kind == "check", JobRow.state == "done")
 _KEYS = (JobRow.number, ReviewRow.number.label("review"))
 _COLUMNS = (JobRow.sha256, JobRow.created_at, JobRow.outcome, JobRow.said)
-_HASHTAG = re.compile(r"#(\w[\w-]*)")
+_HASHTAG = re.compile(f"(?<!\\S)#({LETTER}+)")
 
 
 def count_results(store: Database) -> int:
@@ -26,21 +27,25 @@ def count_results(store: Database) -> int:
         return connection.scalar(select(func.count(JobRow.number)).where(*_DONE)) or 0
 
 
-def judged_cases(store: Database, pack: str) -> list[Case]:
+def judged_cases(store: Database, pack: str, since: float) -> list[Case]:
     """This pack's results, once a file: all that were decided on, and a sample of the rest."""
-    every = count_results(store) // _MOST_UNDECIDED + 1
+    share = _MOST_UNDECIDED / max(count_results(store), _MOST_UNDECIDED)
+    last_hash = f"{round(share * 0xFFFFFFFF):08x}"
     cases = {}
-    for row in _rows(store, or_(ReviewRow.job.is_not(None), JobRow.number % every == 0)):
+    for row in _rows(store, or_(ReviewRow.job.is_not(None), JobRow.sha256 <= last_hash)):
         found = INSPECTION.validate_json(row.outcome).detection
         if found.model.sha256 != pack:
             continue
         sides = [min(r.box.width, r.box.height) for check in found.checks for r in check.regions]
-        fake = {"fake": True, "real": False}.get(row.decision)
+        could_accuse = not all(check.advisory for check in found.checks)
+        fake = {"fake": True, "real": False}.get(row.decision) if could_accuse else None
+        # Files that were decided on score higher and stay longer, which would look like drift.
+        sampled = row.sha256 <= last_hash and row.created_at >= since
         cases[row.sha256] = Case(
             day=datetime.fromtimestamp(row.created_at, UTC).date(),
             detected=found.flagged if fake else None,
             correct=None if fake is None else found.flagged == fake,
-            score=None if row.number % every else found.score,  # decided ones would skew drift
+            score=found.score if sampled else None,
             resolution=min(found.coverage.width, found.coverage.height),
             face_size=max(sides, default=None),
             compression=found.quality and COMPRESSION[found.quality],
@@ -66,11 +71,15 @@ def _rows(store: Database, *wanted: ColumnElement[bool]) -> Iterator[Any]:
     """The newest decision on a file comes last."""
     query = select(*_KEYS, *_COLUMNS, ReviewRow.decision, ReviewRow.note).select_from(JobRow)
     query = query.outerjoin(ReviewRow, ReviewRow.job == JobRow.id).where(*_DONE, *wanted)
+    keys: list[Any] = []
     with store.reading() as connection:
-        order = ReviewRow.number.nulls_first(), JobRow.number
-        keys = connection.execute(query.with_only_columns(*_KEYS).order_by(*order)).all()
-    for at in range(0, len(keys), _PAGE):  # in pages, since a reader holds up SQLite's writers
-        page = keys[at : at + _PAGE]
+        newest = connection.scalar(select(func.max(JobRow.number))) or 0
+    for first in range(0, newest + 1, _SPAN):  # in pieces, since a reader holds up SQLite's writers
+        span = query.with_only_columns(*_KEYS).where(JobRow.number.between(first, first + _SPAN - 1))
+        with store.reading() as connection:
+            keys += connection.execute(span)
+    keys.sort(key=lambda key: (key.review or 0, key.number))
+    for page in batched(keys, _PAGE, strict=False):
         among = JobRow.number.in_({job for job, _ in page})
         with store.reading() as connection:
             rows = {row[:2]: row for row in connection.execute(query.where(among))}

@@ -1,5 +1,6 @@
 """The answers from the desk's own history. A worker makes them, which keeps the server small."""
 
+import time
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
@@ -33,7 +34,8 @@ def today() -> date:
 
 def judged(settings: Settings) -> list[Case]:
     with closing(open_store(settings.places)) as store:
-        return history.judged_cases(store, settings.open_pack().sha256)
+        since = time.time() - settings.history_retention_days * 86_400
+        return history.judged_cases(store, settings.open_pack().sha256, since)
 
 
 def flagged(settings: Settings, owner: str | None = None) -> list[Case]:

@@ -16,7 +16,7 @@ from vouchdesk_server.monitor.cases import GENUINE, Answer, Case
 FACTORS = ("resolution", "face_size", "compression", "media_type", "generator")
 _EACH_FACTOR, _FEWEST, _SMALLEST_GROUP, _MOST_GROUPS = 5, 20, 10, 40
 _PRIOR_SPREAD = 10  # keeps a group that is always right from having an endless coefficient
-_REST = "the rarer ones"
+_REST, _UNKNOWN = "the rarer ones", "unknown"
 
 
 @dataclass(frozen=True)
@@ -73,12 +73,12 @@ def _columns(cases: list[Case], factor: str) -> Iterator[_Column]:
     if not (given := [value for value in values if value is not None]):
         return
     if any(isinstance(value, str) for value in given):
-        yield from _groups([f"{value or 'none'}" for value in values], factor, name)
+        yield from _groups([_UNKNOWN if v is None else f"{v}" for v in values], factor, name)
         return
     numbers = np.log2(np.array(values, float)) if is_size else np.array(values, float)
     term = f"Twice the {name}" if is_size else f"One unit more of {name}"
     yield _Column(factor, None, term, np.nan_to_num(numbers - np.nanmean(numbers)))
-    yield _Column(factor, "none", f"No {name} known", np.isnan(numbers).astype(float))
+    yield _Column(factor, _UNKNOWN, f"No {name} known", np.isnan(numbers).astype(float))
 
 
 def _groups(values: list[str], factor: str, name: str) -> Iterator[_Column]:
@@ -100,7 +100,7 @@ def _independent(columns: list[_Column]) -> tuple[list[_Column], list[_Column]]:
         matrix = np.cov([each.values for each in (*kept, column)])
         if not kept or np.linalg.matrix_rank(matrix, 1e-9, hermitian=True) > len(kept):
             kept.append(column)
-        elif column.level not in ("none", _REST):
+        elif column.level not in (_UNKNOWN, _REST):
             tied.append(column)
     return kept, tied
 

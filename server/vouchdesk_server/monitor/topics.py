@@ -10,12 +10,12 @@ from unicodedata import normalize
 import networkx
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-from vouchdesk_server.monitor.cases import Answer, Case
+from vouchdesk_server.monitor.cases import LETTER, Answer, Case
 
 _FEWEST_ITEMS, _MOST_TERMS, _LONGEST_TERM = 10, 50, 40
 _NAMED = 5
-_LINKS_AND_HANDLES = re.compile(r"https?://\S+|www\.\S+|\S*@\S+")
-_WORD = re.compile(r"[^\s!-,./:-@\[-`{-\xbf\u2010-\u205e\u3001-\u303f]{3,}")
+_NO_WORDS = re.compile(r"(?a)https?://\S+|www\.\S+|[\w.+-]{0,64}@[\w.-]+|\b\w+n['\u2019]t\b")
+_WORD = re.compile(f"{LETTER}{{3,}}")
 _FILLERS = ENGLISH_STOP_WORDS - {"fire", "bill", "system", "front"} | {"says", "said", "shows"}
 
 
@@ -66,6 +66,6 @@ def topics_of(cases: Sequence[Case]) -> Topics:
 
 def _terms(case: Case) -> set[str]:
     caption, *tags = (normalize("NFKC", text).casefold() for text in (case.caption, *case.tags))
-    words = _WORD.findall(_LINKS_AND_HANDLES.sub(" ", caption))
+    words = _WORD.findall(_NO_WORDS.sub(" ", caption))
     keywords = [word for word in words if word not in _FILLERS and re.search(r"[^\W\d]", word)]
     return {" ".join(term.split())[:_LONGEST_TERM] for term in (*keywords, *tags)} - {""}

@@ -11,13 +11,13 @@ from typing import Any
 from vouchdesk_provenance.ledger.database import Database
 from vouchdesk_server import metrics
 from vouchdesk_server.monitor import reports
+from vouchdesk_server.monitor.cases import FEWEST_FAKES
 from vouchdesk_server.monitor.history import count_results
 from vouchdesk_server.settings import Settings
 from vouchdesk_server.work import Report, WorkQueue
 from vouchdesk_server.workers import Task, Workers
 
 _EVERY_SECONDS = 3600
-_FEWEST_RESULTS = 30
 
 log = logging.getLogger(__name__)
 
@@ -36,10 +36,11 @@ class Watchman:
         pack = self.settings.open_pack().sha256
         if time.monotonic() - self._last[0] < _EVERY_SECONDS and pack == self._last[1]:
             return
+        self._last = time.monotonic(), pack
         found = reports.Staleness("", False, None, None, False)
-        if count_results(self.store) >= _FEWEST_RESULTS:
+        if count_results(self.store) >= FEWEST_FAKES:
             found = self.workers.run(self._task(reports.staleness), lambda _: None)
-        self._last, self.alert = (time.monotonic(), pack), found.summary if found.alert else None
+        self.alert = found.summary if found.alert else None
         for gauge, value in (
             (metrics.HALF_LIFE, found.half_life_days),
             (metrics.RECALL, found.latest_recall),

@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -34,9 +34,8 @@ def on_a_cluster(
     """Ray gives the files of a worker that dies to another."""
     if not plan.signer:
         plan = replace(plan, settings=plan.settings.model_copy(update={"key_passphrase": None}))
-    waiting = iter(entries)
     with _connected(address), _mark_in_home(plan) as mark:
-        while round_ := list(islice(waiting, _FILES_A_BLOCK * _BLOCKS_A_ROUND)):
+        for round_ in batched(entries, _FILES_A_BLOCK * _BLOCKS_A_ROUND, strict=False):
             items = [{"entry": json.dumps(entry)} for entry in round_]
             blocks = -(-len(items) // _FILES_A_BLOCK)
             actors = min(blocks, max(1, int(ray.cluster_resources().get("CPU", 1))))

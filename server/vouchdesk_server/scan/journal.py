@@ -50,8 +50,9 @@ class Journal:
             db.execute("INSERT INTO terms VALUES (?)", [terms])
 
     def list(self, entries: Iterable[Entry]) -> None:
-        """A file that has changed is done again, and one that has gone loses its row."""
+        """A file that has changed or timed out is done again. One that has gone loses its row."""
         with self._db as db:
+            db.execute("UPDATE files SET row = NULL WHERE json_extract(row, '$.error_code') = 'timeout'")
             db.execute("UPDATE files SET listed = FALSE")
             db.executemany(_LIST, ((os.fsencode(name), *rest) for name, *rest in entries))
             db.execute("DELETE FROM files WHERE NOT listed")

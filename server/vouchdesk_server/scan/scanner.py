@@ -1,5 +1,6 @@
 """Turn one file of an archive into one row. Local processes and Ray's actors both use this."""
 
+import os
 import time
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -57,6 +58,8 @@ class Scanner:
             with self._plan.archive.fetched(entry) as path:
                 self._fill(row, path, is_text_file(entry.name))
         except (MediaError, RefusedError, DeadlineError, ServerError) as error:
+            if error.code == "unreadable":
+                self._plan.archive.require_reachable()  # it may have been lost under the file
             row |= {"error_code": error.code, "error": error.message}
         return row | {"scanned_at": timestamp(time.time())}
 
@@ -67,6 +70,7 @@ class Scanner:
         try:
             with path.open("rb") as file:
                 sha256 = row["sha256"] = self._service.hash(file)
+                row["bytes"] = file.seek(0, os.SEEK_END)
         except OSError as error:
             raise unreadable(error.strerror) from error
         signer = None if as_text else self._plan.signer
@@ -78,7 +82,8 @@ class Scanner:
                 raise refusal
 
     def _run(self, task: Task) -> Any:
-        deadline = time.monotonic() + (self._plan.timeout or float("inf"))
+        allowed = self._plan.timeout
+        deadline = time.monotonic() + (float("inf") if allowed is None else allowed)
 
         def pulse(_: float) -> None:
             if self.stopping or time.monotonic() > deadline:

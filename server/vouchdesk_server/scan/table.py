@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 from typing import BinaryIO
 
@@ -63,9 +63,7 @@ def cells_of(row: Row) -> Row:
 
 
 def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
-    cells = map(cells_of, rows)
-    while batch := list(islice(cells, _ROWS_AT_ONCE)):
-        yield batch
+    return map(list, batched(map(cells_of, rows), _ROWS_AT_ONCE, strict=False))
 
 
 def _write_csv(file: BinaryIO, batches: Iterable[list[Row]]) -> None:

@@ -70,7 +70,8 @@ def _explained(call: Call, id: str, kept: bytes) -> Response:
     record = result.provenance.record
     same_original = result.provenance.match and record and record.sha256 == told["original"]
     layers = told["layers"] if same_original and call.caller.may(Role.SIGN) else None
-    moments = sorted(told["timeline"], key=lambda each: -each["score"])[:_MOST_MOMENTS]
+    shared = (each for each in told["timeline"] if len(each["weights"]) > 1)
+    moments = sorted(shared, key=lambda each: -each["score"])[:_MOST_MOMENTS]
     facts = {"result": result, "evidence": Evidence(result), "told": told, "layers": layers}
     return page(call.request, "explanation", moments=moments, **facts)
 
