@@ -48,7 +48,9 @@ def wall(work: Callable[[], object], after: Callable[[], object] = int) -> str:
 
 def command(*arguments: object) -> str:
     finished = subprocess.run([*MEASURED, *map(str, arguments)], capture_output=True, text=True)
-    assert finished.returncode in (0, 1) and "Traceback" not in finished.stderr, finished.stdout + finished.stderr
+    assert finished.returncode in (0, 1) and "Traceback" not in finished.stderr, (
+        finished.stdout + finished.stderr
+    )
     return finished.stdout
 
 

@@ -2,10 +2,11 @@
 
 import logging
 import sys
-from collections.abc import Callable
+import threading
 from contextlib import redirect_stdout
-from functools import cache, partial
-from typing import Any
+from functools import cache
+from typing import Any, ClassVar
+from weakref import WeakSet
 
 import numpy as np
 import onnxruntime
@@ -71,6 +72,23 @@ class Network:
         return results
 
 
-def on_demand(model: bytes) -> Callable[[], Network]:
+class OnDemand:
     """So that a photo does not wait for the models that it has no use for."""
-    return cache(partial(Network, model))
+
+    _all: ClassVar[WeakSet[OnDemand]] = WeakSet()
+
+    def __init__(self, model: bytes) -> None:
+        self._model: bytes | Network = model
+        self._loading = threading.Lock()
+        self._all.add(self)
+
+    def __call__(self) -> Network:
+        with self._loading:
+            if isinstance(self._model, bytes):
+                self._model = Network(self._model)
+            return self._model
+
+    @classmethod
+    def load_all(cls) -> None:
+        for each in cls._all:
+            each()

@@ -49,7 +49,8 @@ def read_rows(table: Path, *required: Sequence[str]) -> Iterator[tuple[int, dict
                     raise csv.Error("it has more cells than the header")
                 yield reader.line_num, dict(zip(header, cells, strict=False))
     except csv.Error as error:
-        raise DatasetError(f"{table}, line {min(reader.line_num, text.count("\n") + 1)}: {error}.") from error
+        line = min(reader.line_num, text.count("\n") + 1)
+        raise DatasetError(f"{table}, line {line}: {error}.") from error
 
 
 def _reader(text: str, mark: str) -> Any:

@@ -10,7 +10,7 @@ from vouchdesk_models.checks import load_checks
 from vouchdesk_models.errors import ModelsError
 from vouchdesk_models.media import clip  # noqa: F401
 from vouchdesk_models.pack import Pack
-from vouchdesk_models.runtime import offers_gpu
+from vouchdesk_models.runtime import OnDemand, offers_gpu
 from vouchdesk_server import workers
 
 signal.signal(signal.SIGTERM, signal.SIG_IGN)  # as its workers do
@@ -18,4 +18,5 @@ if not offers_gpu():  # CUDA does not survive a fork
     with suppress(ModelsError):  # each worker then meets it, and says so
         pack = Pack(Path(os.environ[workers.PRELOADED_PACK]))
         workers.preloaded[pack.sha256] = load_checks(pack)
+        OnDemand.load_all()
 gc.freeze()  # or collecting would copy every page

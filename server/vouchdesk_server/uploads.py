@@ -65,6 +65,8 @@ class Upload:
             )
         if sha256 is not None and sha256.lower() != self.sha256:
             raise UploadError("The upload does not match its declared SHA-256.")
+        if self._received < START_BYTES:
+            self._admit_kind(self.quick)
 
     def keep(self, path: Path) -> None:
         """It is on disk once this returns."""

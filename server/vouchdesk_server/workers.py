@@ -110,6 +110,8 @@ def _starter(settings: Settings) -> Any:
     multiprocessing.set_forkserver_preload([f"{__package__}.preload"])
     # Without the second, modules would be imported from the current folder.
     os.environ |= {PRELOADED_PACK: str(settings.open_pack().folder), "PYTHONSAFEPATH": "1"}
+    # Or glibc would keep the memory of the largest picture that a worker has seen.
+    os.environ |= {"MALLOC_MMAP_THRESHOLD_": f"{8 << 20}", "MALLOC_TRIM_THRESHOLD_": f"{32 << 20}"}
     return multiprocessing.get_context("forkserver")
 
 

@@ -81,6 +81,14 @@ def test_a_killed_scan_goes_on_and_does_again_only_what_changed(desk):
     assert list(outcomes(rows_of()).values()) == ["inconclusive", "likely_fake", "inconclusive"]
 
 
+def test_a_withdrawn_file_is_not_signed_again_and_is_no_failure(desk):
+    folder = archive({"1.png": TINY})
+    desk("sign", "archive/1.png")
+    desk("revoke", "archive/1.png", "--reason", "Staged")
+    assert "0 failed, 0 signed" in desk("scan", folder, "--sign").stderr
+    assert [row["error_code"] for row in rows_of()] == ["withdrawn"]
+
+
 def test_a_table_of_someone_elses_is_not_overwritten(desk):
     Path("scan.csv").write_text("file,label\n")
     assert "no scan's table" in desk("scan", archive({"1.png": TINY}), status=2).stderr

@@ -29,7 +29,12 @@ class Regression:
         stills, runs = model.memory.regression_stills, model.memory.regression_runs
         tails = model.tail(model.weights), model.tail(weights)
         return [
-            cls(media, part.fake, part.sets, *(served_logits(tail, part.summaries) for tail in tails))
+            cls(
+                media,
+                part.fake,
+                part.sets,
+                *(served_logits(tail, part.summaries) for tail in tails),
+            )
             for media, part in (("image", stills), ("video", runs if model.knows_clips else stills))
         ]
 

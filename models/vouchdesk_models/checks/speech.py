@@ -13,7 +13,7 @@ from vouchdesk_models.checks.base import Examination, Finding, Second
 from vouchdesk_models.checks.pooling import over_time
 from vouchdesk_models.media.source import MediaType
 from vouchdesk_models.media.voice import STEP, STEP_SECONDS, Sound
-from vouchdesk_models.runtime import Floats, Network, on_demand
+from vouchdesk_models.runtime import Floats, Network, OnDemand
 
 NO_SOUND = "The file has no sound."
 WINDOW_STEPS = 125
@@ -32,7 +32,7 @@ class SpeechCheck:
 
 
 def load(source: pack.Pack) -> SpeechCheck | None:
-    return SpeechCheck(on_demand(source.read(pack.SPEECH))) if pack.SPEECH in source else None
+    return SpeechCheck(OnDemand(source.read(pack.SPEECH))) if pack.SPEECH in source else None
 
 
 class _Examination(Examination):

@@ -13,7 +13,7 @@ from vouchdesk_models.media.source import Glimpse, MediaType, Pixels
 from vouchdesk_models.media.tracks import Moment
 from vouchdesk_models.media.voice import BLOCK_SECONDS, RATE, STEP, Sound
 from vouchdesk_models.pack import SYNC_MOUTH, SYNC_VOICE, Pack
-from vouchdesk_models.runtime import Floats, on_demand
+from vouchdesk_models.runtime import Floats, OnDemand
 
 FRAME_SAMPLES = RATE // FPS
 BLOCK_FRAMES = BLOCK_SECONDS * FPS
@@ -41,7 +41,7 @@ class SyncCheck:
 def load(pack: Pack) -> SyncCheck | None:
     if SYNC_MOUTH not in pack:
         return None
-    mouth, voice = on_demand(pack.read(SYNC_MOUTH)), on_demand(pack.read(SYNC_VOICE))
+    mouth, voice = OnDemand(pack.read(SYNC_MOUTH)), OnDemand(pack.read(SYNC_VOICE))
     return SyncCheck(
         lambda crops: mouth()(crops[None])[0][0], lambda sound: voice()(sound[None])[0][0]
     )

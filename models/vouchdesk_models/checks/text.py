@@ -13,7 +13,7 @@ from vouchdesk_models.calibration import TEXT, Calibration
 from vouchdesk_models.checks.base import Examination, Finding
 from vouchdesk_models.media.source import MediaType
 from vouchdesk_models.media.text import normalised
-from vouchdesk_models.runtime import Network
+from vouchdesk_models.runtime import OnDemand
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
@@ -48,15 +48,15 @@ class TextCheck:
     name = TEXT
 
     def __init__(self, model: bytes, tokens: bytes) -> None:
-        self._model, self._tokens = model, tokens
+        self._network, self._tokens = OnDemand(model), tokens
 
     @cached_property
-    def _loaded(self) -> tuple[Tokenizer, Network]:
-        return tokenizer_from(self._tokens), Network(self._model)
+    def _tokenizer(self) -> Tokenizer:
+        return tokenizer_from(self._tokens)
 
     def logit(self, text: str) -> float:
         """A long text is judged by evenly spaced windows."""
-        tokenizer, network = self._loaded
+        tokenizer, network = self._tokenizer, self._network()
         tokens = np.array(tokenizer.encode(text).ids, np.int64)
         windows = np.array_split(tokens, math.ceil(len(tokens) / WINDOW_TOKENS))
         chosen = windows[:: math.ceil(len(windows) / _MOST_WINDOWS)]

@@ -9,6 +9,7 @@ from PIL import Image, ImageCms
 from vouchdesk_models.media.source import Pixels
 
 _SRGB = ImageCms.createProfile("sRGB")
+_STRIP = 128
 
 
 def to_srgb(image: Image.Image) -> Pixels:
@@ -23,7 +24,12 @@ def to_srgb(image: Image.Image) -> Pixels:
         # Viewers ignore a profile that is damaged or meant for another colour space.
         with suppress(ImageCms.PyCMSError, OSError):
             image = _apply_profile(image, ImageCms.ImageCmsProfile(io.BytesIO(profile)))
-    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+    # In strips, since Pillow would make two more copies of the whole.
+    pixels = np.empty((image.height, image.width, 3), np.uint8)
+    for top in range(0, image.height, _STRIP):
+        strip = image.crop((0, top, image.width, min(top + _STRIP, image.height)))
+        pixels[top : top + _STRIP] = np.asarray(strip.convert("RGB"))
+    return pixels
 
 
 def _apply_profile(image: Image.Image, profile: ImageCms.ImageCmsProfile) -> Image.Image:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from vouchdesk_models.media.source import Pixels
 
 CROP_MARGIN = 1.0
+_LARGE = 1024  # halving first changes nothing that a model sees, down to this side
 
 Coordinates = NDArray[np.float64]
 
@@ -47,16 +48,24 @@ def window(pixels: Pixels, x: float, y: float, side: float) -> tuple[int, int, i
 
 
 def resize(pixels: Pixels, width: int, height: int) -> Pixels:
+    pixels = _halved(pixels, max(width, _LARGE), max(height, _LARGE))
     method = cv2.INTER_AREA if width < pixels.shape[1] else cv2.INTER_CUBIC
     return cast(Pixels, cv2.resize(pixels, (width, height), interpolation=method))
 
 
 def shrink(pixels: Pixels, width: int, height: int) -> Pixels:
-    """Close to area averaging, which OpenCV does quickly only when halving."""
+    """Close to area averaging, and quicker."""
+    pixels = _halved(pixels, width, height)
+    return cast(Pixels, cv2.resize(pixels, (width, height), interpolation=cv2.INTER_LINEAR))
+
+
+def _halved(pixels: Pixels, width: int, height: int) -> Pixels:
+    """Until it is under twice this size. OpenCV averages quickly only when halving."""
     while pixels.shape[1] >= 2 * width and pixels.shape[0] >= 2 * height:
         rows, columns = pixels.shape[0] // 2, pixels.shape[1] // 2
-        pixels = resize(pixels[: rows * 2, : columns * 2], columns, rows)
-    return cast(Pixels, cv2.resize(pixels, (width, height), interpolation=cv2.INTER_LINEAR))
+        even = pixels[: rows * 2, : columns * 2]
+        pixels = cast(Pixels, cv2.resize(even, (columns, rows), interpolation=cv2.INTER_AREA))
+    return pixels
 
 
 def pad(pixels: Pixels, top: int, bottom: int, left: int, right: int) -> Pixels:

@@ -18,7 +18,7 @@ _PYRAMID_BORDER = 2  # lets a cell hang over the edge, as a close-up does
 # The confidence that each stage needs.
 _PROPOSE, _KEEP, _ACCEPT, _ACCEPT_CLOSE_UP, _FOLLOW = 0.6, 0.5, 0.9, 0.7, 0.6
 _MAX_PROPOSALS = 20_000
-_BATCH = 256
+_BATCH, _STRIP = 256, 48
 FILES = ("pnet.onnx", "rnet.onnx", "onet.onnx")
 
 
@@ -61,7 +61,7 @@ class FaceDetector:
     def _propose(self, pixels: Pixels) -> Coordinates:
         boxes, confidences = [np.empty((0, 4))], [np.empty(0, np.float32)]
         for level in _pyramid(pixels):
-            offsets, confidence = self._pnet(pad(level, *[_PYRAMID_BORDER] * 4)[None])
+            offsets, confidence = self._scan(pad(level, *[_PYRAMID_BORDER] * 4))
             rows, columns = np.nonzero(confidence[0, 1] > _PROPOSE)
             corners = np.stack([columns, rows], axis=1) * float(_STRIDE) - _PYRAMID_BORDER
             cells = np.hstack([corners, corners + _CELL])
@@ -72,6 +72,13 @@ class FaceDetector:
             confidences.append(found[best])
         proposed = np.concatenate(boxes)
         return proposed[_strongest(proposed, np.concatenate(confidences), 0.7)]
+
+    def _scan(self, level: Pixels) -> list[Floats]:
+        """In strips, which give the same answers sooner, and in little memory."""
+        overlap = _CELL - _STRIDE
+        tops = range(0, len(level) - overlap, _STRIP)
+        strips = [self._pnet(level[None, top : top + _STRIP + overlap]) for top in tops]
+        return [np.concatenate(output, axis=2) for output in zip(*strips, strict=True)]
 
     def _filter(self, pixels: Pixels, boxes: Coordinates) -> Coordinates:
         if not len(boxes):

@@ -126,7 +126,9 @@ class Book:
 
     def advance(self, id: str, runner: str, fraction: float) -> bool:
         """False if the job is no longer wanted, or no longer this server's."""
-        wanted = update(JobRow).filter_by(id=id, runner=runner, state=JobState.RUNNING.value, cancelling=False)
+        wanted = update(JobRow).filter_by(
+            id=id, runner=runner, state=JobState.RUNNING.value, cancelling=False
+        )
         with self._store.writing() as connection:
             return connection.execute(wanted.values(fraction=round(fraction, 3))).rowcount > 0
 
@@ -150,12 +152,14 @@ class Book:
         runner: str | None,
         concern: float | None = None,
     ) -> bool:
-        """With no outcome it was cancelled, and with no runner it was queued. False if it is not so.
+        """With no outcome it was cancelled. False unless `runner` has it or, with none, it waits.
 
         Its webhooks are owed in the same commit.
         """
         held = {"state": JobState.RUNNING.value, "runner": runner}
-        ending = update(JobRow).filter_by(id=id, **held if runner else {"state": JobState.QUEUED.value})
+        ending = update(JobRow).filter_by(
+            id=id, **held if runner else {"state": JobState.QUEUED.value}
+        )
         ending = ending.values(self._ending(outcome)).values(concern=concern)
         with self._store.writing() as connection:
             if ended := connection.execute(ending).rowcount > 0:

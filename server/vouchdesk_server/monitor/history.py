@@ -75,7 +75,9 @@ def _rows(store: Database, *wanted: ColumnElement[bool]) -> Iterator[Any]:
     with store.reading() as connection:
         newest = connection.scalar(select(func.max(JobRow.number))) or 0
     for first in range(0, newest + 1, _SPAN):  # in pieces, since a reader holds up SQLite's writers
-        span = query.with_only_columns(*_KEYS).where(JobRow.number.between(first, first + _SPAN - 1))
+        span = query.with_only_columns(*_KEYS).where(
+            JobRow.number.between(first, first + _SPAN - 1)
+        )
         with store.reading() as connection:
             keys += connection.execute(span)
     keys.sort(key=lambda key: (key.review or 0, key.number))

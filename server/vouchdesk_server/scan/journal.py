@@ -22,6 +22,7 @@ INSERT INTO files VALUES (?, ?, ?, TRUE, NULL) ON CONFLICT DO UPDATE SET
     row = CASE WHEN (size, stamp) = (excluded.size, excluded.stamp) THEN row END,
     size = excluded.size, stamp = excluded.stamp, listed = TRUE
 """
+_RETRY = "UPDATE files SET row = NULL WHERE json_extract(row, '$.error_code') = 'timeout'"
 _PENDING = (
     "SELECT name, size, stamp FROM files WHERE row IS NULL AND name > ? ORDER BY name LIMIT 500"
 )
@@ -52,7 +53,7 @@ class Journal:
     def list(self, entries: Iterable[Entry]) -> None:
         """A file that has changed or timed out is done again. One that has gone loses its row."""
         with self._db as db:
-            db.execute("UPDATE files SET row = NULL WHERE json_extract(row, '$.error_code') = 'timeout'")
+            db.execute(_RETRY)
             db.execute("UPDATE files SET listed = FALSE")
             db.executemany(_LIST, ((os.fsencode(name), *rest) for name, *rest in entries))
             db.execute("DELETE FROM files WHERE NOT listed")
