@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import psutil
 
 from inputs import made
@@ -19,7 +20,8 @@ from servers import COMMAND, megabytes, serving
 from vouchdesk_server.service import Service
 from vouchdesk_server.settings import load_settings
 
-COUNTS = {"1-megapixel.jpg": 150, "360p-10s.mp4": 12}
+COUNTS = {"1-megapixel.jpg": 60, "360p-10s.mp4": 8}
+ROUNDS = 5
 
 
 def fresh(content):
@@ -30,7 +32,7 @@ def fresh(content):
 def rate(check, name, callers):
     content = made(name).read_bytes()
     with ThreadPoolExecutor(callers) as pool:
-        list(pool.map(check, [fresh(content) for _ in range(4)]))
+        list(pool.map(check, [fresh(content) for _ in range(2)]))
         files, started = [fresh(content) for _ in range(COUNTS[name])], time.perf_counter()
         list(pool.map(check, files))
     return len(files) / (time.perf_counter() - started)
@@ -47,7 +49,9 @@ def interfaces(cores):
             "HTTP": (lambda f: http.post("/v1/check", files={"file": f}).raise_for_status(), 4),
         }
         for name in COUNTS:
-            rates = (f"{way} {rate(check, name, n):.2f}" for way, (check, n) in ways.items())
+            # In turns, since a shared machine's speed drifts.
+            turns = [[rate(check, name, n) for check, n in ways.values()] for _ in range(ROUNDS)]
+            rates = map("{} {:.2f}".format, ways, np.median(turns, axis=0))
             print(f"{len(cores)} cores, {name}:", ", ".join(rates), flush=True)
 
 

@@ -31,7 +31,8 @@ _FROM_DAY = re.compile(rf"\b\d\d? ?(?:-|to|and) ?\d\d? (?=(?:{_MONTH})\b)", re.I
 # After these, a date belongs to some other event than the one that is shown.
 _ELSEWHEN = re.compile(
     r"\b(ahead of|before|after|since|until|due|will|expected|planned|scheduled|who|which|born|"
-    r"died|anniversary|memorial|commemorat\w+|marking|victims|for|next|upcoming|go(?:es)? on)\b",
+    r"died|anniversary|memorial|commemorat\w+|marking|victims|next|upcoming|go(?:es)? on|"
+    rf"for(?= (?:the|an?|\d\w*|{_MONTH})\b))\b",
     re.IGNORECASE,
 )
 _FROM_THE_ARCHIVE = re.compile(r"\b(file (photo|picture|image|footage)|archive|undated)\b", re.I)
@@ -41,11 +42,13 @@ _NAME = r"(?P<name>[^\s(),;|a-z][^\s(),;|]*+(?:[ /]+[^\W\d_a-z][^\s(),;|]*+)*+)"
 _END = (
     r"(?=$|(?<=\.) |[,;|)]| \|| \(| (?:via|for) )"  # or "Video: Minister resigns" would be a credit
 )
+_AGENCIES = "AFP|AP|EPA|PA|Reuters|Getty Images|Associated Press|Anadolu|Bloomberg|Shutterstock"
 _CREDITS = [
     re.compile(
         rf"(?:(?:^|(?<=[.(|,] )|(?<=\())(?i:(?:{_MADE})(?: credit)?(?::| by)) |© ?){_NAME}{_END}"
     ),
     re.compile(r"\((?P<name>[^()]{1,40} Photo/[^()]{1,60})\)"),
+    re.compile(rf"(?:^|[.(] ?)(?P<name>[A-Z][\w' -]{{2,40}}/(?:{_AGENCIES}))\)?\.?$"),
     re.compile(r"(?:^|[.)] )(?P<name>[A-Z]{3,}/[A-Z][\w'-]+(?: [A-Z][\w'-]+)+)$"),
 ]
 _NAMELESS = {

@@ -126,7 +126,9 @@ def doubt(analysis: Analysis) -> str | None:
         return f"nothing suspect was found, but part of this {noun} went unchecked."
     if not needed:
         return f"this model pack has no check for {analysis.needed}."
-    if (skipped := needed[0].skipped) is None:
+    if (skipped := needed[0].skipped) is None and analysis.media_type == "text":
+        return "the check of whether a language model wrote this is too often wrong to decide."
+    if skipped is None:
         return "this model pack has not shown in validation that it can give a verdict."
     return skipped[0].lower() + skipped[1:]
 

@@ -136,8 +136,8 @@ def test_the_word_that_links_two_subjects_ranks_first():
 
 
 def test_contractions_and_addresses_are_no_topics():
-    found = topics_of([Case(caption="Don’t trust me@example.org, 洪水です@ #चुनाव")] * 10)  # noqa: RUF001
-    assert {topic.term for topic in found.topics} == {"trust", "洪水です", "चुनाव"}
+    found = topics_of([Case(caption="Don’t trust me@example.org, 洪水@ #चुनाव")] * 10)  # noqa: RUF001
+    assert {topic.term for topic in found.topics} == {"trust", "洪水", "चुनाव"}
 
 
 def read(tmp_path, text):
@@ -166,6 +166,7 @@ def test_a_spreadsheets_table_reads_as_a_clean_one(tmp_path, text):
         ("02/03/2026,1\n04/03/2026,0", 'line 2: the date "02/03/2026" is ambiguous'),
         ("13/03/2026,1\n03/14/2026,0", 'line 3: date is "03/14/2026"'),
         ("26-03-05,1", "ambiguous"),
+        ("2026-03-02,1\n" * 30 + "2016-03-02,0", "line 32: 2016-03-02 is years from"),
         ("2026-03-02,maybe", 'line 2: detected is "maybe"'),
         ('2026-03-02,"1\n2026-03-03,0', "line 3: a quotation mark"),
         ("2026-03-02,1,0", "line 2: it has more cells"),

@@ -139,6 +139,8 @@ def test_a_caption_that_belies_the_signed_record_leaves_the_file_in_doubt(servic
         ("Floods. Photo: John Doe/Reuters", "John Doe/Reuters"),
         ("Floods. (AFP Photo/John Doe)", "John Doe"),
         ("Floods. © Getty Images", "Getty"),
+        ("Floods. (Sam Poe/Getty Images)", "Sam Poe/Getty Images"),
+        ("Police search for survivors on 9 June 2026", "9 June 2026"),
         ("Floods in Leeds on 6 March 2024.", None),
         ("Floods in Leeds on 1 May 2019.", None),
         ("Leeds, 03/05/2024", None),

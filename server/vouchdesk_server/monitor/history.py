@@ -19,7 +19,7 @@ _MOST_UNDECIDED, _PAGE, _SPAN = 4000, 200, 10_000
 _DONE = (JobRow.kind == "check", JobRow.state == "done")
 _KEYS = (JobRow.number, ReviewRow.number.label("review"))
 _COLUMNS = (JobRow.sha256, JobRow.created_at, JobRow.outcome, JobRow.said)
-_HASHTAG = re.compile(f"(?<!\\S)#({LETTER}+)")
+_HASHTAG = re.compile(rf"https?://\S+|#((?:{LETTER}|_)+)")
 
 
 def count_results(store: Database) -> int:
@@ -62,7 +62,7 @@ def flagged_cases(store: Database, owner: str | None) -> list[Case]:
     for row in _rows(store, wanted, *([JobRow.owner == owner] if owner else [])):
         caption = json.loads(row.said).get("caption") or ""
         flagged = json.loads(row.outcome)["detection"]["flagged"] and row.decision != "real"
-        case = Case(tags=_HASHTAG.findall(row.note or ""), caption=caption)
+        case = Case(tags=list(filter(None, _HASHTAG.findall(row.note or ""))), caption=caption)
         cases[row.sha256] = case if flagged or row.decision == "fake" else None
     return list(filter(None, cases.values()))
 

@@ -96,7 +96,10 @@ def _spread(answer: Spread, axes: Any) -> None:
 def _topics(answer: Topics, axes: Any) -> None:
     axes.figure.set_figheight(6)
     graph = networkx.Graph([link[:2] for link in answer.links])
-    places = networkx.spring_layout(graph, k=2.5 / len(graph) ** 0.5, seed=0, iterations=200)
+    # Unlinked subjects count as a few steps apart, or they would fly to the corners and shrink.
+    steps = dict(networkx.shortest_path_length(graph))
+    apart = {one: {other: steps[one].get(other, 3) for other in graph} for one in graph}
+    places = networkx.kamada_kawai_layout(graph, apart)
     most = max(count for *_, count in answer.links)
     for first, second, count in answer.links:
         ends = zip(places[first], places[second], strict=True)

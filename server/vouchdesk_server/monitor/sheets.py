@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +42,20 @@ def read_cases(table: Path, columns: Sequence[str], *required: Sequence[str]) ->
                     problem = f'{table}, line {line}: {name} is "{text[:60]}". Write {wanted}.'
                     raise DatasetError(problem) from error
         cases.append(Case(**facts))
+    _refuse_stray_dates(table, {n: c.day for (n, _), c in zip(rows, cases, strict=True) if c.day})
     return cases
+
+
+def _refuse_stray_dates(table: Path, days: dict[int, date]) -> None:
+    """One mistyped year would flatten the whole fit."""
+    if not (ordered := sorted(days.values())):
+        return
+    early, late = ordered[len(ordered) // 20], ordered[-1 - len(ordered) // 20]
+    reach = max(4 * (late - early), timedelta(days=730))
+    for line, day in days.items():
+        if early - day > reach or day - late > reach:
+            problem = f"{day} is years from the other dates. Correct it, or remove the row."
+            raise DatasetError(f"{table}, line {line}: {problem}")
 
 
 def _number(text: str) -> float:

@@ -15,7 +15,7 @@ from vouchdesk_server.monitor.cases import LETTER, Answer, Case
 _FEWEST_ITEMS, _MOST_TERMS, _LONGEST_TERM = 10, 50, 40
 _NAMED = 5
 _NO_WORDS = re.compile(r"(?a)https?://\S+|www\.\S+|[\w.+-]{0,64}@[\w.-]+|\b\w+n['\u2019]t\b")
-_WORD = re.compile(f"{LETTER}{{3,}}")
+_WORD = re.compile(f"{LETTER}{{3,}}|[\u3040-\u9fff\uac00-\ud7a3]{{2}}")
 _FILLERS = ENGLISH_STOP_WORDS - {"fire", "bill", "system", "front"} | {"says", "said", "shows"}
 
 
