@@ -51,7 +51,7 @@ def interfaces(cores):
         for name in COUNTS:
             # In turns, since a shared machine's speed drifts.
             turns = [[rate(check, name, n) for check, n in ways.values()] for _ in range(ROUNDS)]
-            rates = map("{} {:.2f}".format, ways, np.median(turns, axis=0))
+            rates = map("{} {:.2f}".format, ways, np.median(turns, axis=0), strict=True)
             print(f"{len(cores)} cores, {name}:", ", ".join(rates), flush=True)
 
 

@@ -144,15 +144,21 @@ def _evidence(finding: Finding) -> Iterator[str]:
     over = f" over {_faces(len(judged))}" if judged else ""
     yield (
         f"The {finding.name} check scored {finding.score:.2f}{over}; "
-        f"above {threshold:.2f} counts as fake."
+        f"that is {'over' if finding.flagged else 'under'} its threshold of {threshold:.2f}."
     )
     suspects = [f"{key}" for score, key in sorted(judged, reverse=True) if score > threshold]
     if suspects and len(finding.regions) > 1:
         yield f"Most suspect: face{'s' if len(suspects) > 1 else ''} {_some(suspects)}."
-    if seconds := [second.second for second in finding.seconds if second.score > threshold]:
-        spans = [f"{clock(start)} to {clock(end)}" for start, end in stretches(seconds)]
-        yield f"Suspect moments: {_some(spans)}."
+    if suspect := _moments_over(threshold, finding):
+        yield f"Suspect moments: {suspect}."
+    elif finding.doubtful and (unusual := _moments_over(max(_SURE, finding.score or 0), finding)):
+        yield f"Most unusual moments: {unusual}."
     yield from finding.caveats
+
+
+def _moments_over(score: float, finding: Finding) -> str:
+    seconds = [second.second for second in finding.seconds if second.score > score]
+    return _some([f"{clock(start)} to {clock(end)}" for start, end in stretches(seconds)])
 
 
 def _faces(count: int) -> str:

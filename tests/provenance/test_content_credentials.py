@@ -6,12 +6,14 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import av
 import c2pa
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
+from PIL import ExifTags, Image
 
 from awkward import heic
-from footage import genuine_clip, picture, portrait, shared
+from footage import clip, genuine_clip, picture, portrait, shared
 from vouchdesk import RefusedError
 from vouchdesk_provenance.credentials.certificate import issue
 from vouchdesk_provenance.credentials.context import offline_context
@@ -153,6 +155,34 @@ def test_a_credentialed_copy_is_trusted_and_registered(service, kind):
     assert (result.credentials.state, result.provenance.status) == ("trusted", "verified")
     assert result.provenance.record == signed.credentialed_copy.record
     assert result.provenance.record.parent == signed.sha256
+
+
+def located(kind):
+    exif = Image.Exif()
+    exif[ExifTags.IFD.GPSInfo] = {1: "N", 2: (51.0, 30.0, 26.5), 3: "W", 4: (0.0, 7.0, 39.25)}
+    xmp = b'<x:xmpmeta xmlns:x="adobe:ns:meta/"><a exif:GPSLatitude="51,30.4417N"/></x:xmpmeta>'
+    return picture(portrait(), kind, exif=exif.tobytes(), **{"xmp": xmp} if kind == "JPEG" else {})
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF", "AVIF"])
+def test_a_copy_to_publish_has_its_pixels_and_no_position(service, kind):
+    service.sign(original := io.BytesIO(located(kind)), c2pa_to=(copy := io.BytesIO()))
+    before, after = Image.open(original), Image.open(copy)
+    was, now = (each.getexif().get_ifd(ExifTags.IFD.GPSInfo) for each in (before, after))
+    assert was[2][0] == 51 and not any(part.numerator for part in now[2] + now[4])
+    assert b"30.4417" not in copy.getvalue() and before.tobytes() == after.tobytes()
+    assert service.check(copy).credentials.state == "trusted"
+
+
+@pytest.mark.parametrize("muxing", [{}, {"movflags": "use_metadata_tags"}])
+def test_a_clip_to_publish_has_no_position(service, muxing):
+    def locate(stream):
+        stream.container.metadata["location"] = "+51.5074-000.1278/"
+
+    original = io.BytesIO(clip([portrait()] * 4, muxing=muxing, prepare=locate))
+    service.sign(original, c2pa_to=(copy := io.BytesIO()))
+    was, now = (av.open(io.BytesIO(each.getvalue())).metadata for each in (original, copy))
+    assert "51.507" in was["location"] and not set(now["location"]) & set("123456789")
 
 
 def test_our_copy_keeps_a_generators_declaration(service):

@@ -167,6 +167,8 @@ def test_no_default_command_tries_to_leave_the_machine(desk):
         commands += [["ledger", "audit"], ["ledger", "backup", "ledger.zip"], ["audit-log"]]
         commands += [["models", "list"], ["models", "shrink", "small", "--faces-only"]]
         commands += [["publisher", "show"], ["accounts", "list"], ["webhooks", "list"]]
+        commands += [["decisions", "list"], ["watch", media / "real/clip.mp4"]]
+        commands += [["monitor", each] for each in ("decay", "susceptibility", "spread", "topics")]
     for command in commands:
         assert run(*command).returncode < 2, command
     with serving() as server:

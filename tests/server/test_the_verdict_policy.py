@@ -129,6 +129,11 @@ def test_the_signers_note_is_shown_when_it_overrules_the_detector():
     )
 
 
+def test_a_doubtful_clip_names_where_to_look():
+    seconds = [Second(s, 0.85 if s in (12, 13) else 0.1, 1) for s in range(20)]
+    assert "Most unusual moments: 0:12 to 0:14." in decide(analysis(0.7, seconds=seconds)).reasons
+
+
 def test_reasons_name_the_suspect_faces_and_moments():
     regions = [
         Region(i + 1, (0, 0, 9, 9), score, 0, 0, 0) for i, score in enumerate([0.1, 0.99, None])

@@ -4,6 +4,8 @@ import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from vouchdesk.proofs.receipt import RECEIPT
+
 _SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx"}
 
 
@@ -12,7 +14,7 @@ def _raise(error: OSError) -> None:
 
 
 def files_under(folder: Path, on_error: Callable[[OSError], None] = _raise) -> Iterator[Path]:
-    """At any depth and in name order, without what operating systems leave behind."""
+    """At any depth and in name order, without receipts or what operating systems leave behind."""
     for parent, folders, names in os.walk(folder, onerror=on_error, followlinks=True):
         here = Path(parent)
         above = {path.resolve() for path in (here, *here.parents)}  # a link may lead back up
@@ -24,4 +26,4 @@ def files_under(folder: Path, on_error: Callable[[OSError], None] = _raise) -> I
 
 
 def is_meant(name: str) -> bool:
-    return not name.startswith(".") and name.lower() not in _SYSTEM_FILES
+    return not (name.startswith(".") or name.endswith(RECEIPT) or name.lower() in _SYSTEM_FILES)

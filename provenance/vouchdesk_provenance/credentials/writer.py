@@ -10,6 +10,7 @@ from cryptography.hazmat.primitives.asymmetric.types import PrivateKeyTypes
 from vouchdesk.errors import RefusedError, SettingsError
 from vouchdesk_provenance.claim import Claim
 from vouchdesk_provenance.credentials.context import offline_context
+from vouchdesk_provenance.credentials.location import without_location
 from vouchdesk_provenance.credentials.signer import Signer
 from vouchdesk_provenance.keys import to_pem
 
@@ -40,10 +41,14 @@ def write_credentials(
             offline_context(timestamp_host=host) as context,
             c2pa.Signer.from_info(identity) as c2pa_signer,
             c2pa.Builder(manifest, context=context) as builder,
+            without_location(source, mime) as public,
         ):
             builder.set_intent(c2pa.C2paBuilderIntent.EDIT)
-            source.seek(0)
-            builder.sign(c2pa_signer, mime, source, target)
+            if public is not source:  # whose own credentials would no longer match it
+                source.seek(0)
+                builder.add_ingredient({"relationship": "parentOf"}, mime, source)
+            public.seek(0)
+            builder.sign(c2pa_signer, mime, public, target)
     except c2pa.C2paError as error:
         raise RefusedError(
             f"Content Credentials cannot be written: {error}", "c2pa_failed"

@@ -14,7 +14,6 @@ from rich.console import Console, RenderableType
 from rich.progress import Progress as Bars
 
 from vouchdesk import Progress, UnavailableError, VouchdeskError
-from vouchdesk.proofs.receipt import RECEIPT
 from vouchdesk_models.media.folders import files_under
 from vouchdesk_models.parallel import ordered_map
 from vouchdesk_server.cli.failures import FAILED
@@ -98,7 +97,7 @@ def expand(path: str) -> list[Entry]:
     if not os.path.isdir(path):
         return [(path, None)]
     failures: list[OSError] = []
-    files = (file for file in files_under(Path(path), failures.append) if file.suffix != RECEIPT)
+    files = files_under(Path(path), failures.append)
     entries: list[Entry] = [(os.path.join(path, file.relative_to(path)), None) for file in files]
     entries += [(error.filename, unreadable(error.strerror)) for error in failures]
     return entries or [(path, VouchdeskError("The folder holds no files.", "unreadable"))]

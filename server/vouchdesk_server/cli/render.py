@@ -69,7 +69,7 @@ def render_sign(result: SignResult) -> RenderableType:
     record, copy = result.provenance.record, result.credentialed_copy
     facts = [f"Entry {record.index:,}, by key {record.key}."] if record else []
     if copy:
-        facts.append(f"Its copy with Content Credentials is entry {copy.record.index:,}.")
+        facts.append(f"Its .c2pa copy, with Content Credentials, is entry {copy.record.index:,}.")
     badge = "SIGNED" if result.created else "ALREADY SIGNED", "bold green"
     return block(badge, result.file or "", *_words(result.summary, facts))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -82,18 +83,15 @@ def spread_of(scenario: Scenario, graph: Any = None) -> Spread:
     ]
     said = [
         "This is a simulation, and no measurement of a real fake.",
-        f"Undetected, a fake reaches {never[0]:.0%} of people by the equations, and "
-        f"{never[1]:.0%} on a graph of {len(graph):,}.",
+        f"Undetected, a fake reaches {never[0]:.0%} of people if anyone may meet anyone (the "
+        f"equations), and {never[1]:.0%} in a network of {len(graph):,} contacts (the graph).",
     ]
-    for recall in sorted(set(scenario.recalls)):
+    for recall, (soonest, *later) in groupby(reach, lambda each: each.recall):
         steps = (
-            f"{r.equations:.0%} ({r.graph:.0%}) after {r.delay_hours:g} h"
-            for r in reach
-            if r.recall == recall
+            f"{r.equations:.0%} after {r.delay_hours:g} h (graph: {r.graph:.0%})"
+            for r in (soonest, *later[-1:])
         )
-        said.append(
-            f"With {recall:.0%} of fakes detected, and the graph in brackets: {', '.join(steps)}."
-        )
+        said.append(f"Detecting {recall:.0%} of fakes leaves a reach of {' or '.join(steps)}.")
     return Spread(said, True, scenario, len(graph), Reach(None, 0, *never.tolist()), reach)
 
 

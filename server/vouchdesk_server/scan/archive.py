@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from vouchdesk.errors import MediaError, NotFoundError, UnavailableError
-from vouchdesk.proofs.receipt import RECEIPT
 from vouchdesk_models.media.folders import files_under, is_meant
 
 _S3 = "s3://"
@@ -47,9 +46,7 @@ class Folder:
     def entries(self) -> Iterator[Entry]:
         """One that cannot be read is listed too, so that it gets its row."""
         closed: list[OSError] = []
-        for path in files_under(self.root, closed.append):
-            if path.suffix != RECEIPT:
-                yield self._entry(path)
+        yield from map(self._entry, files_under(self.root, closed.append))
         yield from (self._entry(Path(error.filename)) for error in closed)
 
     def shown(self, entry: Entry) -> str:
@@ -88,7 +85,7 @@ class Bucket:
                 for each in page.get("Contents", []):
                     key = each["Key"]
                     meant = all(map(is_meant, key.removeprefix(self.prefix).split("/")))
-                    if meant and not key.endswith(("/", RECEIPT)):
+                    if meant and not key.endswith("/"):
                         yield Entry(key, each["Size"], each["ETag"])
 
     def shown(self, entry: Entry) -> str:
