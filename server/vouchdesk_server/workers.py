@@ -1,5 +1,6 @@
 """Open files in processes of their own, so that a decoder's crash or hang costs one file."""
 
+import ctypes
 import io
 import logging
 import multiprocessing
@@ -29,6 +30,7 @@ from vouchdesk_server.work import REPORT_EVERY_SECONDS, Abandoned
 _CRASHED = "decoder_crashed"
 _PATIENCE_SECONDS = 5  # for a worker that was told to stop
 _IDLE_SECONDS = 300
+_HEAVY_SECONDS = 0.5
 _BACKGROUND_NICENESS = 10
 PRELOADED_PACK = "_VOUCHDESK_PRELOADED_PACK"
 preloaded: dict[str, list[Check]] = {}
@@ -110,8 +112,6 @@ def _starter(settings: Settings) -> Any:
     multiprocessing.set_forkserver_preload([f"{__package__}.preload"])
     # Without the second, modules would be imported from the current folder.
     os.environ |= {PRELOADED_PACK: str(settings.open_pack().folder), "PYTHONSAFEPATH": "1"}
-    # Or glibc would keep the memory of the largest picture that a worker has seen.
-    os.environ |= {"MALLOC_MMAP_THRESHOLD_": f"{8 << 20}", "MALLOC_TRIM_THRESHOLD_": f"{32 << 20}"}
     return multiprocessing.get_context("forkserver")
 
 
@@ -182,9 +182,18 @@ def _work(pipe: Connection, settings: Settings, niceness: int) -> None:
         while True:
             if task := pipe.recv():  # None is a call to stop that came too late
                 pipe.send(0.0)
+                started = time.process_time()
                 pipe.send(_attempt(service, task, pipe))
+                if time.process_time() - started > _HEAVY_SECONDS:
+                    _give_back_memory()
     except EOFError, OSError:
         return
+
+
+def _give_back_memory() -> None:
+    """Or glibc would keep that of the largest picture seen. After each photo it would cost 15%."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def _attempt(service: Service, task: Task, pipe: Connection) -> object:
