@@ -191,7 +191,7 @@ def _work(pipe: Connection, settings: Settings, niceness: int) -> None:
 
 
 def _give_back_memory() -> None:
-    """Or glibc would keep that of the largest picture seen. After each photo it would cost 15%."""
+    """Or glibc would keep that of the largest picture seen. Taking it again costs time."""
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)
 

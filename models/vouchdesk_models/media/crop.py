@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from vouchdesk_models.media.source import Pixels
 
 CROP_MARGIN = 1.0
-_LARGE = 1024  # halving first changes nothing that a model sees, down to this side
+_LARGE = 1024  # still far more pixels than any model reads
 
 Coordinates = NDArray[np.float64]
 

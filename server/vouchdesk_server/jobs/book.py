@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Update, delete, func, insert, select, update
 
 from vouchdesk.errors import NotFoundError, OverloadedError, RefusedError
 from vouchdesk.results import Failure, JobKind, JobState, Verdict
@@ -126,9 +126,7 @@ class Book:
 
     def advance(self, id: str, runner: str, fraction: float) -> bool:
         """False if the job is no longer wanted, or no longer this server's."""
-        wanted = update(JobRow).filter_by(
-            id=id, runner=runner, state=JobState.RUNNING.value, cancelling=False
-        )
+        wanted = _while_held(id, runner).filter_by(cancelling=False)
         with self._store.writing() as connection:
             return connection.execute(wanted.values(fraction=round(fraction, 3))).rowcount > 0
 
@@ -140,7 +138,7 @@ class Book:
 
     def requeue(self, id: str, runner: str | None) -> None:
         """Unless it has finished, or another server has taken it up, meanwhile."""
-        lost = update(JobRow).filter_by(id=id, runner=runner, state=JobState.RUNNING.value)
+        lost = _while_held(id, runner)
         with self._store.writing() as connection:
             connection.execute(lost.values(state=JobState.QUEUED.value, fraction=0))
 
@@ -156,11 +154,9 @@ class Book:
 
         Its webhooks are owed in the same commit.
         """
-        held = {"state": JobState.RUNNING.value, "runner": runner}
-        ending = update(JobRow).filter_by(
-            id=id, **held if runner else {"state": JobState.QUEUED.value}
-        )
-        ending = ending.values(self._ending(outcome)).values(concern=concern)
+        queued = update(JobRow).filter_by(id=id, state=JobState.QUEUED.value)
+        job = _while_held(id, runner) if runner else queued
+        ending = job.values(self._ending(outcome)).values(concern=concern)
         with self._store.writing() as connection:
             if ended := connection.execute(ending).rowcount > 0:
                 outbox.post(connection, id, notices)
@@ -240,6 +236,10 @@ def said_in(row: Any) -> Signing | Asking:
         if row.kind == JobKind.SIGN
         else Asking(said["caption"], said.get("as_text", False))
     )
+
+
+def _while_held(id: str, runner: str | None) -> Update:
+    return update(JobRow).filter_by(id=id, runner=runner, state=JobState.RUNNING.value)
 
 
 def _owned_by(owner: str | None) -> list[ColumnElement[bool]]:
