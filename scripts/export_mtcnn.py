@@ -5,6 +5,7 @@ Needs torch, torchvision, onnx and `pip install --no-deps facenet-pytorch==2.6.0
 
 import os
 from importlib.metadata import distribution
+from itertools import pairwise
 from pathlib import Path
 
 import torch
@@ -16,15 +17,25 @@ TARGET = Path(__file__).parents[1] / "models" / "vouchdesk_models" / "weights" /
 
 
 class Leak(torch.nn.Module):
-    """PReLU as two scalings, since ONNX Runtime's own takes longer than the convolutions."""
+    """PReLU in two passes, since ONNX Runtime's own takes longer than the convolutions."""
 
-    def __init__(self, slopes: torch.Tensor) -> None:
+    def __init__(self, before: torch.nn.Module, slopes: torch.Tensor) -> None:
+        """The layer before takes over multiplying by the slopes."""
         super().__init__()
         self.slopes = slopes.detach()
+        for weights in before.parameters():
+            weights.data.transpose(0, -1).mul_(self.slopes)
 
-    def forward(self, values: torch.Tensor) -> torch.Tensor:
-        slopes = self.slopes[:, None, None] if values.ndim == 4 else self.slopes
-        return values * slopes + values.relu() * (1 - slopes)
+    def forward(self, sloped: torch.Tensor) -> torch.Tensor:
+        slopes = self.slopes[:, None, None] if sloped.ndim == 4 else self.slopes
+        return sloped + (sloped * (1 / slopes)).relu() * (1 - slopes)
+
+
+class FaceChance(torch.nn.Module):
+    """The second half of a softmax over two channels, which is all that is read."""
+
+    def forward(self, logits: torch.Tensor) -> torch.Tensor:
+        return (logits[:, 1] - logits[:, 0]).sigmoid()
 
 
 class FromPixels(torch.nn.Module):
@@ -33,9 +44,11 @@ class FromPixels(torch.nn.Module):
     def __init__(self, network: torch.nn.Module) -> None:
         super().__init__()
         self.network = network
-        for name, layer in list(network.named_children()):
+        for (_, before), (name, layer) in pairwise(list(network.named_children())):
             if isinstance(layer, torch.nn.PReLU):
-                setattr(network, name, Leak(layer.weight))
+                setattr(network, name, Leak(before, layer.weight))
+            elif isinstance(layer, torch.nn.Softmax):
+                setattr(network, name, FaceChance())
 
     def forward(self, pixels: torch.Tensor) -> tuple[torch.Tensor, ...]:
         return self.network((pixels.permute(0, 3, 1, 2).float() - 127.5) / 128)

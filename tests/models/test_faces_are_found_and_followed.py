@@ -15,9 +15,9 @@ from vouchdesk_models.media.tracks import moments
 class CountingDetector(FaceDetector):
     searches = 0
 
-    def detect(self, pixels):
+    def detect(self, *arguments):
         self.searches += 1
-        return super().detect(pixels)
+        return super().detect(*arguments)
 
 
 @pytest.fixture
@@ -86,6 +86,12 @@ def test_a_newcomer_is_found_within_two_seconds(detector):
     faint = [cv2.addWeighted(stage(10), 1 - t, stage(10, 400), t, 0) for t in np.linspace(0, 1, 10)]
     _, seen = follow(clip([stage(10)] * 110 + faint + [stage(10, 400)] * 105), detector)
     assert tracks(seen)[6:] == [[0, 1]] * 3
+
+
+def test_a_known_face_is_not_searched_for_again(detector):
+    known = detector.detect(stage(10))
+    [newcomer] = detector.detect(stage(10, 400), known)
+    assert newcomer.box[0] > 400
 
 
 def test_a_cut_starts_a_new_track_in_the_same_place(detector):

@@ -1,6 +1,6 @@
 """Find faces with MTCNN: P-Net proposes over a pyramid, R-Net filters and O-Net places them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from importlib.resources import files
 
 import cv2
@@ -18,7 +18,8 @@ _PYRAMID_BORDER = 2  # lets a cell hang over the edge, as a close-up does
 # The confidence that each stage needs.
 _PROPOSE, _KEEP, _ACCEPT, _ACCEPT_CLOSE_UP, _FOLLOW = 0.6, 0.5, 0.9, 0.7, 0.6
 _MAX_PROPOSALS = 20_000
-_BATCH, _STRIP = 256, 48
+_SAME_FACE = 0.7
+_BATCH, _STRIP = 8, 48  # what stays in the CPU's cache
 FILES = ("pnet.onnx", "rnet.onnx", "onet.onnx")
 
 
@@ -45,27 +46,30 @@ class FaceDetector:
     def __init__(self) -> None:
         self._pnet, self._rnet, self._onet = (Network(read(name)) for name in FILES)
 
-    def detect(self, pixels: Pixels) -> list[Face]:
-        """Every face in the picture, largest first."""
-        faces = self._confirm(pixels, self._filter(pixels, self._propose(pixels)), _ACCEPT)
-        faces = faces or self._confirm(pixels, _close_ups(pixels), _ACCEPT_CLOSE_UP)
+    def detect(self, pixels: Pixels, known: Sequence[Face] = ()) -> list[Face]:
+        """Every face in the picture, largest first. It spends no time on the known ones."""
+        proposed = self._propose(pixels)
+        proposed = proposed[~(overlaps(proposed, _boxes(known))[1] > _SAME_FACE).any(axis=1)]
+        faces = self._confirm(pixels, self._filter(pixels, proposed), _ACCEPT)
+        if not faces and not known:
+            faces = self._confirm(pixels, _close_ups(pixels), _ACCEPT_CLOSE_UP)
         return sorted(faces, key=lambda face: -face.size)
 
     def follow(self, pixels: Pixels, faces: list[Face]) -> list[Face | None]:
         """Where each of these faces has moved to, for a hundredth of the cost of `detect`."""
         if not faces:
             return []
-        placed, confidence = self._place(pixels, np.array([face.box for face in faces]))
+        placed, confidence = self._place(pixels, _boxes(faces))
         return [f if c > _FOLLOW else None for f, c in zip(placed, confidence, strict=True)]
 
     def _propose(self, pixels: Pixels) -> Coordinates:
         boxes, confidences = [np.empty((0, 4))], [np.empty(0, np.float32)]
         for level in _pyramid(pixels):
             offsets, confidence = self._scan(pad(level, *[_PYRAMID_BORDER] * 4))
-            rows, columns = np.nonzero(confidence[0, 1] > _PROPOSE)
+            rows, columns = np.nonzero(confidence[0] > _PROPOSE)
             corners = np.stack([columns, rows], axis=1) * float(_STRIDE) - _PYRAMID_BORDER
             cells = np.hstack([corners, corners + _CELL])
-            found = confidence[0, 1, rows, columns]
+            found = confidence[0, rows, columns]
             best = _strongest(cells, found, 0.5)
             scale = np.tile(np.divide(pixels.shape[1::-1], level.shape[1::-1]), 2)
             boxes.append(_shift(cells, offsets[0][:, rows, columns].T)[best] * scale)
@@ -78,22 +82,22 @@ class FaceDetector:
         overlap = _CELL - _STRIDE
         tops = range(0, len(level) - overlap, _STRIP)
         strips = [self._pnet(level[None, top : top + _STRIP + overlap]) for top in tops]
-        return [np.concatenate(output, axis=2) for output in zip(*strips, strict=True)]
+        return [np.concatenate(output, axis=-2) for output in zip(*strips, strict=True)]
 
     def _filter(self, pixels: Pixels, boxes: Coordinates) -> Coordinates:
         if not len(boxes):
             return boxes
         squares, (offsets, confidence) = _run_on_squares(self._rnet, pixels, boxes, 24)
-        kept = confidence[:, 1] > _KEEP
+        kept = confidence > _KEEP
         moved = _shift(squares, offsets)[kept]
-        return moved[_strongest(moved, confidence[kept, 1], 0.6)]
+        return moved[_strongest(moved, confidence[kept], 0.6)]
 
     def _place(self, pixels: Pixels, boxes: Coordinates) -> tuple[list[Face], Floats]:
         squares, (offsets, marks, confidence) = _run_on_squares(self._onet, pixels, boxes, 48)
         sides = (squares[:, 2] - squares[:, 0])[:, None, None]
         landmarks = squares[:, None, :2] + marks.reshape(-1, 2, 5).transpose(0, 2, 1) * sides
         placed = zip(_shift(squares, offsets), landmarks, strict=True)
-        return [Face(box, points) for box, points in placed], confidence[:, 1]
+        return [Face(box, points) for box, points in placed], confidence
 
     def _confirm(self, pixels: Pixels, boxes: Coordinates, accept: float) -> list[Face]:
         """Two passes: the second centres the box, so that it depends little on the proposal."""
@@ -104,18 +108,22 @@ class FaceDetector:
             placed, confidence = self._place(pixels, boxes)
             order = [i for i in np.argsort(-confidence, kind="stable") if confidence[i] > needed]
             faces = distinct([placed[i] for i in order])
-            boxes = np.array([face.box for face in faces])
+            boxes = _boxes(faces)
         return faces
 
 
 def distinct(faces: list[Face]) -> list[Face]:
     """Drop each face that lies mostly within, or around, an earlier one."""
-    boxes = np.array([face.box for face in faces]).reshape(-1, 4)
+    boxes = _boxes(faces)
     kept: list[int] = []
     for index in range(len(faces)):
-        if not (overlaps(boxes[index, None], boxes[kept])[1] > 0.7).any():
+        if not (overlaps(boxes[index, None], boxes[kept])[1] > _SAME_FACE).any():
             kept.append(index)
     return [faces[index] for index in kept]
+
+
+def _boxes(faces: Sequence[Face]) -> Coordinates:
+    return np.array([face.box for face in faces]).reshape(-1, 4)
 
 
 def _pyramid(pixels: Pixels) -> Iterator[Pixels]:

@@ -96,7 +96,8 @@ class Tracker:
         return found
 
     def _with_newcomers(self, found: dict[int, Face], pixels: Pixels) -> dict[int, Face]:
-        everyone = distinct([*found.values(), *self._detector.detect(pixels)])
+        known = list(found.values())
+        everyone = distinct([*known, *self._detector.detect(pixels, known)])
         missing = {track: seen[1] for track, seen in self._last_seen.items() if track not in found}
         result = dict(found)
         for face in sorted(everyone[len(found) :], key=lambda face: face.box[0]):

@@ -34,9 +34,9 @@ async function propose(pnet, picture) {
   for (const level of pyramid(picture)) {
     const padded = (length) => range(-BORDER, length + BORDER).map((at) => clamp(at, 0, length - 1));
     const [offsets, confidences] = await pnet([gather(level, padded(level.width), padded(level.height))]);
-    const [, , rows, columns] = confidences.dims;
+    const [, rows, columns] = confidences.dims;
     const cells = [];
-    confidences.data.subarray(rows * columns).forEach((confidence, cell) => {
+    confidences.data.forEach((confidence, cell) => {
       if (confidence <= PROPOSE) return;
       const [x, y] = [cell % columns, Math.floor(cell / columns)].map((at) => at * STRIDE - BORDER);
       cells.push({ box: [x, y, x + CELL, y + CELL], confidence, cell });
@@ -73,7 +73,7 @@ async function refine(network, picture, found, size, needed) {
     const outputs = await network(batch.map((square) => patch(picture, square, size)));
     batch.forEach((square, at) => {
       const box = shift(square, outputs[0].data.subarray(4 * at, 4 * at + 4));
-      placed.push({ box, confidence: outputs.at(-1).data[2 * at + 1] });
+      placed.push({ box, confidence: outputs.at(-1).data[at] });
     });
   }
   return placed.filter(({ confidence }) => confidence > needed);
