@@ -4,9 +4,11 @@ Usage: ledger.py [RECORDS] [LEDGER_URL]
 """
 
 import hashlib
+import resource
 import sys
 import tempfile
 import time
+from itertools import batched
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +21,7 @@ from vouchdesk_provenance.places import Places
 from vouchdesk_provenance.registry import Registry
 
 BATCH = 1000
+SINGLES = 500
 LOOKUPS = 2000
 
 
@@ -47,20 +50,29 @@ def look_up(registry: Registry, size: int) -> str:
     )
 
 
+def append(registry: Registry, numbers: range, batch: int) -> float:
+    started = time.perf_counter()
+    for some in batched(numbers, batch, strict=False):
+        registry.sign([claim(number) for number in some])
+    return len(numbers) / (time.perf_counter() - started)
+
+
 def main(records: int, url: str | None) -> None:
     floor()
     with tempfile.TemporaryDirectory() as home:
         registry, done = Registry(Places(Path(home), url)), 0
         for size in (records // 100, records // 10, records):
+            bulk = append(registry, range(done, size - SINGLES), BATCH)
+            single, done = append(registry, range(size - SINGLES, size), 1), size
             started = time.perf_counter()
-            for first in range(done, size, BATCH):
-                registry.sign([claim(n) for n in range(first, min(first + BATCH, size))])
-            rate, done = (size - done) / (time.perf_counter() - started), size
-            print(f"{size:,} records: {rate:,.0f} added/s, {look_up(registry, size)}", flush=True)
-        started = time.perf_counter()
-        for number in range(records, records + 200):
-            registry.sign([claim(number)])
-        print(f"One at a time: {200 / (time.perf_counter() - started):,.0f} added/s")
+            assert registry.audit().entries == size
+            audited = time.perf_counter() - started
+            print(
+                f"{size:,} records: {single:,.0f} added/s singly, {bulk:,.0f} in batches,",
+                f"audit {audited:.1f} s, {look_up(registry, size)},",
+                f"peak {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024} MB",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

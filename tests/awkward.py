@@ -159,14 +159,14 @@ CLIPS = {
 }
 
 
-def heic(pixels, quarter_turns=0):
+def heic(pixels, quarter_turns=0, exif=None):
     """As an iPhone stores it: sideways pixels, an irot box, and EXIF that says the same again."""
     stored = np.rot90(pixels, -quarter_turns)
     movie = clip([stored], codec="libx265", options={"x265-params": "log-level=none:bframes=0"})
     with av.open(io.BytesIO(movie)) as container:
         configuration = container.streams.video[0].cctx.extradata
         coded = bytes(next(container.demux()))
-    exif = Image.Exif()
+    exif = exif or Image.Exif()
     exif[0x0112] = (1, 8, 3, 6)[quarter_turns]
     tags = struct.pack(">I", 6) + exif.tobytes()
 

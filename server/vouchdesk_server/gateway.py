@@ -37,7 +37,7 @@ from vouchdesk_server.jobs.runner import Runner
 from vouchdesk_server.jobs.spool import Spool
 from vouchdesk_server.live.streams import Streams
 from vouchdesk_server.monitor.watchman import Watchman
-from vouchdesk_server.service import Asking, Service, Signing, checked_hash
+from vouchdesk_server.service import Asking, Inspection, Service, Signing, checked_hash
 from vouchdesk_server.settings import Settings
 from vouchdesk_server.store import open_store
 from vouchdesk_server.uploads import Upload
@@ -130,29 +130,34 @@ class Gateway:
         self._spool.close()
 
     def require_ready(self) -> None:
-        """It blocks, since it asks the store, and brings the gauges up to date on the way."""
+        """It blocks, since it asks the store."""
         if self.stopping:
             raise UnavailableError("The server is shutting down.")
+        self.count_jobs()
+        self._workers.require_working()
+
+    def count_jobs(self) -> None:
+        """Brings the gauges up to date."""
         for state, count in self._book.unfinished().items():
             metrics.UNFINISHED_JOBS.labels(state).set(count)
 
     async def check(self, caller: Caller, receive: Receive, report: Report) -> results.CheckResult:
-        def work(pulse: Pulse) -> results.CheckResult:
-            order = Order(caller, JobKind.CHECK, upload.sha256, options.name, asking)
-            try:
-                seen, result = self._deeds.check(
-                    upload.media, order.sha256, pulse, asking, options.explain
-                )
-            except MediaError as error:
-                self._remember(order, Failure(error.code, error.message), error)
-                raise
-            self._remember(order, seen, result)
-            shown = result if caller.may(Role.SIGN) else without_original(result)
-            return replace(shown, file=options.name)
+        def work(pulse: Pulse) -> tuple[Inspection, results.CheckResult]:
+            return self._deeds.check(upload.media, order.sha256, pulse, asking, options.explain)
 
         async with self._receiving(caller, receive) as (upload, options):
             asking = options.asking
-            return await self._queue.run(work, report, upload.quick)
+            order = Order(caller, JobKind.CHECK, upload.sha256, options.name, asking)
+            try:
+                seen, result = await self._queue.run(work, report, upload.quick)
+            except MediaError as error:
+                failure = Failure(error.code, error.message)
+                await asyncio.to_thread(self._remember, order, failure, error)
+                raise
+            # After its turn, so that no worker waits for the disk.
+            await asyncio.to_thread(self._remember, order, seen, result)
+        shown = result if caller.may(Role.SIGN) else without_original(result)
+        return replace(shown, file=options.name)
 
     async def verify(
         self, caller: Caller, receive: Receive, report: Report

@@ -60,9 +60,15 @@ class Workers:
         self._stall_seconds = settings.stall_seconds
         self._idle: list[_Worker] = []
         self._lock, self._closed = threading.Lock(), False
+        self._starting = True
 
     def warm_up(self) -> None:
         self._idle.append(self._start())
+
+    def require_working(self) -> None:
+        """If the last worker did not start, it tries another."""
+        if not self._starting:
+            self.run(Task(_nothing, b"", ""), lambda _: None)
 
     def run(self, task: Task, pulse: Pulse) -> Any:
         """If `pulse` raises Abandoned the work is stopped, unless it finishes first."""
@@ -77,13 +83,16 @@ class Workers:
         with self._lock:
             self._idle = [worker for worker in self._idle if worker.process.is_alive()]
             worker = self._idle.pop() if self._idle else None
-        worker = worker or self._start()
         try:
+            worker = worker or self._start()
             outcome = worker.run(task, pulse, self._stall_seconds)
-        except BaseException:
-            worker.kill()
+        except BaseException as error:
+            self._starting = not isinstance(error, UnavailableError)
+            if worker:
+                worker.kill()
             raise
         with self._lock:
+            self._starting = True
             self._idle.append(worker)
         if self._closed:  # a worker that was left alive would keep this process from ending
             self.close()
@@ -103,6 +112,10 @@ class Workers:
         with self._lock:
             while self._idle[1:] and time.monotonic() - self._idle[0].heard > _IDLE_SECONDS:
                 self._idle.pop(0).kill()
+
+
+def _nothing(*_: object) -> bool:
+    return True
 
 
 def _starter(settings: Settings) -> Any:
@@ -198,13 +211,13 @@ def _give_back_memory() -> None:
 
 def _attempt(service: Service, task: Task, pipe: Connection) -> object:
     request_id.set(task.request_id)
-    reported = 0.0
+    reported = time.monotonic()
 
     def pulse(fraction: float) -> None:
         nonlocal reported
-        if pipe.poll():
-            raise Abandoned
         if time.monotonic() - reported > REPORT_EVERY_SECONDS:
+            if pipe.poll():
+                raise Abandoned
             reported = time.monotonic()
             pipe.send(float(fraction))
 

@@ -10,7 +10,7 @@ import av
 import c2pa
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, PngImagePlugin
 
 from awkward import heic
 from footage import clip, genuine_clip, picture, portrait, shared
@@ -161,10 +161,12 @@ def located(kind):
     exif = Image.Exif()
     exif[ExifTags.IFD.GPSInfo] = {1: "N", 2: (51.0, 30.0, 26.5), 3: "W", 4: (0.0, 7.0, 39.25)}
     xmp = b'<x:xmpmeta xmlns:x="adobe:ns:meta/"><a exif:GPSLatitude="51,30.4417N"/></x:xmpmeta>'
+    if kind == "HEIC":
+        return heic(portrait(), exif=exif)
     return picture(portrait(), kind, exif=exif.tobytes(), **{"xmp": xmp} if kind == "JPEG" else {})
 
 
-@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF", "AVIF"])
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF", "AVIF", "HEIC"])
 def test_a_copy_to_publish_has_its_pixels_and_no_position(service, kind):
     service.sign(original := io.BytesIO(located(kind)), c2pa_to=(copy := io.BytesIO()))
     before, after = Image.open(original), Image.open(copy)
@@ -172,6 +174,22 @@ def test_a_copy_to_publish_has_its_pixels_and_no_position(service, kind):
     assert was[2][0] == 51 and not any(part.numerator for part in now[2] + now[4])
     assert b"30.4417" not in copy.getvalue() and before.tobytes() == after.tobytes()
     assert service.check(copy).credentials.state == "trusted"
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_a_position_in_a_pngs_texts_goes_too(service, packed):
+    jpeg, texts = Image.open(io.BytesIO(located("JPEG"))), PngImagePlugin.PngInfo()
+    for name in ("exif", "xmp"):
+        profile = f"\n{name}\n{len(jpeg.info[name]):8}\n{jpeg.info[name].hex()}\n"
+        texts.add_text(f"Raw profile type {name}", profile, zip=packed)
+    texts.add_itxt("XML:com.adobe.xmp", jpeg.info["xmp"].decode(), zip=packed)
+    texts.add_text("Author", "The picture desk")
+    original = io.BytesIO(picture(portrait(), "PNG", pnginfo=texts))
+    service.sign(original, c2pa_to=(copy := io.BytesIO()))
+    before, after = Image.open(original), Image.open(copy)
+    assert before.getexif().get_ifd(ExifTags.IFD.GPSInfo) and not after.getexif()
+    assert set(after.text) == {"Author"} | (set() if packed else {"XML:com.adobe.xmp"})
+    assert "30.4417" not in str(after.text) and before.tobytes() == after.tobytes()
 
 
 @pytest.mark.parametrize("muxing", [{}, {"movflags": "use_metadata_tags"}])

@@ -19,7 +19,7 @@ from vouchdesk_models.errors import DatasetError
 from vouchdesk_provenance.places import Places
 from vouchdesk_server.monitor.cases import Case
 from vouchdesk_server.monitor.decay import decay_of
-from vouchdesk_server.monitor.plots import as_picture
+from vouchdesk_server.monitor.plots import as_picture, fonts_for
 from vouchdesk_server.monitor.sheets import read_cases
 from vouchdesk_server.monitor.spread import Scenario, read_edges, spread_of
 from vouchdesk_server.monitor.susceptibility import susceptibility_of
@@ -138,6 +138,12 @@ def test_the_word_that_links_two_subjects_ranks_first():
 def test_contractions_and_addresses_are_no_topics():
     found = topics_of([Case(caption="Don’t trust me@example.org, 洪水@ #चुनाव")] * 10)  # noqa: RUF001
     assert {topic.term for topic in found.topics} == {"trust", "洪水", "चुनाव"}
+
+
+def test_another_font_is_found_for_letters_that_the_usual_one_lacks():
+    assert fonts_for("flood") == ["DejaVu Sans"]
+    usual, other = fonts_for("flood の")
+    assert usual == "DejaVu Sans" != other
 
 
 def read(tmp_path, text):

@@ -18,6 +18,7 @@ import pytest
 from awkward import CLIPS, COLOUR_PICTURES
 from footage import distinct, genuine_clip, genuine_photo, head, picture, scenery, slow_clip
 from isolation import isolated, unrouted
+from partners import labelled_folder
 from servers import eventually, run, serving
 from voices import BY_A_PERSON, VOICE_NOTE, WAV, saved, spoken
 from vouchdesk import MediaError, OverloadedError, ProofError, UnavailableError
@@ -169,6 +170,9 @@ def test_no_default_command_tries_to_leave_the_machine(desk):
         commands += [["publisher", "show"], ["accounts", "list"], ["webhooks", "list"]]
         commands += [["decisions", "list"], ["watch", media / "real/clip.mp4"]]
         commands += [["monitor", each] for each in ("decay", "susceptibility", "spread", "topics")]
+        data = labelled_folder(Path("labelled"), range(24))
+        commands += [["train", data, "--out", "trained", "--epochs", 1, "--steps-per-epoch", 2]]
+        commands += [["federate", "demo", data, "--rounds", 1]]
     for command in commands:
         assert run(*command).returncode < 2, command
     with serving() as server:

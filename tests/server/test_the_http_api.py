@@ -2,6 +2,8 @@ import csv
 import hashlib
 import io
 import json
+import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -12,6 +14,7 @@ import pytest
 
 from footage import distinct, fake_photo, genuine_clip, genuine_photo, picture, scenery, slow_clip
 from servers import eventually, serving
+from vouchdesk_models.pack import SHIPPED
 
 PHOTO = genuine_photo()
 HOSTILE = '=HYPERLINK("x") <b>é</b> %s\n{0}'
@@ -133,6 +136,20 @@ def test_names_stay_text_in_exports_and_out_of_the_log(api):
     assert (line["operation"], line["key"], line["code"]) == ("Sign", "local", "ok")
     assert "HYPERLINK" not in str(api.log()) and api.local_key not in str(api.log())
     assert http.get("/v1/key", headers={"x-request-id": "a b"}).headers["x-request-id"] != "a b"
+
+
+def test_a_server_whose_workers_cannot_start_is_not_ready_until_they_can(tmp_path):
+    pack = shutil.copytree(SHIPPED, tmp_path / "pack", copy_function=os.symlink)
+    with serving("--pack", pack) as server:
+        http = server.http()
+        assert http.post("/v1/check", files={"file": PHOTO}).is_success
+        pack.rename(tmp_path / "gone")
+        for worker in server.workers():
+            worker.kill()
+        assert http.post("/v1/check", files={"file": PHOTO}).status_code == 503
+        assert [http.get(path).status_code for path in ("/readyz", "/metrics")] == [503, 200]
+        (tmp_path / "gone").rename(pack)
+        assert http.get("/readyz").status_code == 200
 
 
 def test_schemathesis_finds_no_server_error(api, tmp_path):

@@ -12,6 +12,7 @@ from numbers import Rational
 from typing import BinaryIO, cast
 
 from PIL import ExifTags, Image
+from PIL.PngImagePlugin import PngImageFile
 
 _GPS = ExifTags.GPS
 _DEGREES = (_GPS.GPSLatitude, _GPS.GPSLongitude, _GPS.GPSDestLatitude, _GPS.GPSDestLongitude)
@@ -32,8 +33,11 @@ def without_location(file: BinaryIO, mime: str) -> Iterator[BinaryIO]:
         copy.flush()
         with mmap.mmap(copy.fileno(), 0) as content:
             blanked = _blank(content, marks)
-            if blanked and mime == "image/png":
-                _renew_checksums(content)
+            if mime == "image/png":
+                _renew_chunks(content, [])
+                if keywords := list(_packed_positions(cast(BinaryIO, copy), marks)):
+                    _renew_chunks(content, keywords)
+                    blanked = True
         yield cast(BinaryIO, copy) if blanked else file
 
 
@@ -50,18 +54,34 @@ def _exif_degrees(file: BinaryIO, mime: str) -> Iterator[bytes]:
             yield from (struct.pack(f"{order}{len(numbers)}I", *numbers) for order in "<>")
 
 
-def _blank(content: mmap.mmap, marks: list[bytes]) -> bool:
+def _blank(content: mmap.mmap | bytearray, marks: list[bytes]) -> bool:
     blanked = False
     for pattern in (*_IN_DIGITS, _LOCATION_BOX, *marks):
         for match in list(re.finditer(pattern, content, re.DOTALL)):
             value = bytes(match[1])
             nothing = re.sub(rb"\d", b"0", value) if pattern in _IN_DIGITS else bytes(len(value))
-            content[match.start(1) : match.end(1)], blanked = nothing, True
+            content[match.start(1) : match.end(1)] = nothing
+            blanked |= nothing != value
     return blanked
 
 
-def _renew_checksums(png: mmap.mmap) -> None:
+def _packed_positions(png: BinaryIO, marks: list[bytes]) -> Iterator[bytes]:
+    """The keywords of texts that hold one compressed or, as ImageMagick writes, in hexadecimal."""
+    for keyword, text in cast(PngImageFile, Image.open(png)).text.items():
+        content = bytearray(text, "utf-8")
+        if keyword.startswith("Raw profile type"):
+            content = bytearray.fromhex(
+                "".join(re.findall(r"[0-9a-f]{2}", text.split("\n", 3)[-1]))
+            )
+        if _blank(content, marks):
+            yield keyword.encode("latin-1")
+
+
+def _renew_chunks(png: mmap.mmap, voided: list[bytes]) -> None:
+    """Their checksums. A text with one of these keywords becomes a chunk that readers skip."""
     at = 8
     while (end := at + 8 + int.from_bytes(png[at : at + 4])) + 4 <= len(png):
+        if png[at + 5 : at + 8] in (b"EXt", b"TXt") and png[at + 8 : end].split(b"\0")[0] in voided:
+            png[at + 4 : end] = b"voId".ljust(end - at - 4, b"\0")
         png[end : end + 4] = zlib.crc32(png[at + 4 : end]).to_bytes(4)
         at = end + 4

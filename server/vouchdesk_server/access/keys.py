@@ -6,7 +6,7 @@ import secrets
 import time
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, insert, or_, select, update
 
 from vouchdesk.errors import AuthenticationError, RefusedError
 from vouchdesk.home import local_key_file, write_private
@@ -65,7 +65,7 @@ class Keys:
 
     def holder(self, digest: str) -> Caller:
         with self._store.reading() as connection:
-            row = connection.execute(select(KeyRow).where(KeyRow.digest == digest, _live())).first()
+            row = connection.execute(_WORKING, {"digest": digest}).first()
         if row is None:
             raise AuthenticationError("The API key is wrong, or was revoked.")
         return Caller(row.owner, digest, _info(row))
@@ -107,7 +107,12 @@ def _end(connection: Connection, name: str, when: float) -> Any:
 
 
 def _live(at: float | None = None) -> ColumnElement[bool]:
-    return or_(KeyRow.ends_at.is_(None), KeyRow.ends_at > (at or time.time()))
+    moment: Any = at or bindparam("now", callable_=time.time)
+    return or_(KeyRow.ends_at.is_(None), KeyRow.ends_at > moment)
+
+
+# Every call runs it, and building a statement costs more than running it.
+_WORKING = select(KeyRow).where(KeyRow.digest == bindparam("digest"), _live())
 
 
 def digest_of(token: str) -> str:

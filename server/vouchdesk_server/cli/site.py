@@ -153,6 +153,8 @@ def _in_words(entry: dict[str, Any], in_full: bool) -> str:
     fields["noise"] = fields.get("noise") or None
     shown = {n: v for n, v in fields.items() if v is not None and n not in ("sha256", "copy")}
     line = f"{head}  " + ", ".join(f"{name} {value}" for name, value in shown.items())
+    if entry.get("private") and "real" in entry:
+        line += ". Under privacy, its figures are noised"
     lines = [f"  change to {name}, shaped {shape}" for name, shape in tensors.items()]
     return (
         "\n".join([line, *lines]) if in_full else line + f", tensors {len(tensors)}" * bool(tensors)

@@ -147,5 +147,5 @@ def read_audit_log(call: Admitted, before: Number = 0) -> Response:
 )
 def read_metrics(call: Admitted) -> Response:
     """For Prometheus."""
-    call.gateway.require_ready()
+    call.gateway.count_jobs()
     return Response(prometheus_client.generate_latest(), media_type="text/plain; version=0.0.4")

@@ -9,7 +9,17 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Update, delete, func, insert, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Update,
+    bindparam,
+    delete,
+    func,
+    insert,
+    select,
+    update,
+)
 
 from vouchdesk.errors import NotFoundError, OverloadedError, RefusedError
 from vouchdesk.results import Failure, JobKind, JobState, Verdict
@@ -24,6 +34,14 @@ from vouchdesk_server.store.tables import LARGEST_NUMBER, DeliveryRow, JobRow, R
 from vouchdesk_server.webhooks import outbox
 
 _UNFINISHED = [state.value for state in JobState if not state.finished]
+# Every check runs these, and building a statement costs more than running it.
+_INSERT = insert(JobRow)
+_KNOWN = (
+    select(JobRow.outcome)
+    .filter_by(kind=JobKind.CHECK.value, state=JobState.DONE.value)
+    .filter_by(sha256=bindparam("sha256"), detectors=bindparam("detectors"))
+    .limit(1)
+)
 
 
 @dataclass(frozen=True)
@@ -71,14 +89,14 @@ class Book:
                 return earlier
             if self._unfinished(connection).get(JobState.QUEUED, 0) >= room:
                 raise OverloadedError(f"{room:,} jobs are waiting. Try again later.")
-            return connection.execute(insert(JobRow).values(row).returning(JobRow)).one()
+            return connection.execute(_INSERT.returning(JobRow), row).one()
 
     def record(
         self, order: Order, outcome: outcomes.Outcome, notices: Sequence[outbox.Notice]
     ) -> None:
         """Of work that was done while the caller waited."""
         with self._store.writing() as connection:
-            connection.execute(insert(JobRow).values(self._row(order) | self._ending(outcome)))
+            connection.execute(_INSERT, self._row(order) | self._ending(outcome))
             outbox.post(connection, order.id, notices)
 
     def find(self, id: str, owner: str | None = None) -> Any:
@@ -104,11 +122,9 @@ class Book:
 
     def known_detection(self, sha256: str, pack: str | None) -> Detection | None:
         """The history is the cache, so that what is deleted from one is gone from both."""
-        done = {"kind": JobKind.CHECK.value, "state": JobState.DONE.value}
         same = {"sha256": sha256, "detectors": self._detectors(pack)}
-        query = select(JobRow.outcome).filter_by(**same, **done)
         with self._store.reading() as connection:
-            kept = connection.scalar(query.limit(1))
+            kept = connection.scalar(_KNOWN, same)
         return outcomes.INSPECTION.validate_json(kept).detection if kept else None
 
     def waiting(self, quick: bool) -> dict[str, int]:

@@ -4,12 +4,14 @@ import io
 import warnings
 from datetime import date
 from functools import singledispatch
+from pathlib import Path
 from typing import Any
 
 import matplotlib
 import networkx
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager, get_font
 from matplotlib.ticker import PercentFormatter
 
 from vouchdesk_server.monitor.cases import Answer
@@ -21,17 +23,33 @@ from vouchdesk_server.monitor.topics import Topics
 _INK, _BAD, _QUIET, _PALE = "#1f4468", "#b3261e", "#8a9099", "#c9dcf0"
 _STYLE: Any = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
 _STYLE |= {"date.converter": "concise"}
+_FONT = "DejaVu Sans"
 _POINTS = 14
 
 
 def as_picture(answer: Answer, format: str = "png") -> bytes:
     picture = io.BytesIO()
-    # The font lacks some scripts, and says so for every letter.
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):
+    style = _STYLE | {"font.family": fonts_for(repr(answer))}
+    # It would warn of every letter that no installed font has.
+    with matplotlib.rc_context(style), warnings.catch_warnings(action="ignore"):
         figure = Figure((7.5, 4.4), layout="constrained")
         _draw(answer, figure.subplots())
         figure.savefig(picture, format=format, dpi=150)
     return picture.getvalue()
+
+
+def fonts_for(text: str) -> list[str]:
+    """The usual font, and installed ones for the scripts that it lacks."""
+    fonts, missing = [], set(map(ord, text))
+    upright = (
+        f for f in fontManager.ttflist if f.style == "normal" and "Last Resort" not in f.name
+    )
+    for font in sorted(upright, key=lambda font: (font.name != _FONT, font.weight != 400)):
+        if missing and Path(font.fname).exists():  # the list is a cache
+            drawn = missing & get_font(font.fname).get_charmap().keys()
+            fonts += [font.name] * bool(drawn)
+            missing -= drawn
+    return fonts
 
 
 @singledispatch

@@ -55,7 +55,7 @@ function taps(kernel, from, to) {
   });
 }
 
-export function resize(picture, width, height) {
+function resample(picture, width, height) {
   const kernel = width < picture.width ? "area" : "cubic";
   const out = blank(width, height);
   const across = taps(kernel, picture.width, width);
@@ -100,11 +100,18 @@ function resizeLinear({ data, ...from }, width, height) {
   return out;
 }
 
-export function shrink(picture, width, height) {
+function halved(picture, width, height) {
   while (picture.width >= 2 * width && picture.height >= 2 * height) {
     const [columns, rows] = [picture.width >> 1, picture.height >> 1];
     const even = picture.width % 2 || picture.height % 2 ? cut(picture, 0, 0, 2 * columns, 2 * rows) : picture;
-    picture = resize(even, columns, rows);
+    picture = resample(even, columns, rows);
   }
-  return resizeLinear(picture, width, height);
+  return picture;
 }
+
+const LARGE = 1024;
+
+export const resize = (picture, width, height) =>
+  resample(halved(picture, Math.max(width, LARGE), Math.max(height, LARGE)), width, height);
+
+export const shrink = (picture, width, height) => resizeLinear(halved(picture, width, height), width, height);
