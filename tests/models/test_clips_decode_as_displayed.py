@@ -123,10 +123,16 @@ def test_a_long_clip_is_judged_on_shorter_runs(seconds, length):
 
 
 @pytest.mark.parametrize(
-    ("format", "codec", "uneven"),
-    [("mp4", "libx264", False), ("matroska", "libx264", True), ("mpegts", "mpeg2video", False)],
+    ("format", "codec", "uneven", "more"),
+    [
+        ("mp4", "libx264", False, {}),
+        ("matroska", "libx264", True, {}),
+        ("mpegts", "mpeg2video", False, {}),
+        ("mp4", "libx265", False, {"x265-params": "log-level=none"}),
+        ("mp4", "libx265", False, {"x265-params": "log-level=none:temporal-layers=3"}),
+    ],
 )
-def test_frames_that_go_undecoded_change_no_run(format, codec, uneven):
+def test_frames_that_go_undecoded_change_no_run(format, codec, uneven, more):
     class Everything:
         seen = 0
 
@@ -138,7 +144,7 @@ def test_frames_that_go_undecoded_change_no_run(format, codec, uneven):
 
     frames = [*swaying(head(96), 110), *swaying(scenery(96, 96), 140)]
     times = np.random.default_rng(0).uniform(0.01, 0.1, 250).cumsum().tolist() if uneven else None
-    content, found = clip(frames, format, codec, times=times, options={"bf": "3"}), []
+    content, found = clip(frames, format, codec, times=times, options={"bf": "3"} | more), []
     for watches in ([], [everything := Everything()]):
         with open_media(io.BytesIO(content), Limits()) as source:
             runs = source.runs(lambda _: None, True, watches)

@@ -29,8 +29,6 @@ from vouchdesk_models.media.source import (
 
 _CONTAINER_MARKS = (b"ftyp", b"\x1a\x45\xdf\xa3", b"AVI ")
 _MISSING_END_SECONDS = 1.0
-# In HEVC, a frame that is marked as no reference may still be one for a higher layer.
-_SKIP_SAFELY = ("h264", "mpeg2video")
 
 
 def open_clip(file: BinaryIO, limits: Limits) -> Source | None:
@@ -81,6 +79,14 @@ def _measured_duration(container: InputContainer, stream: av.VideoStream, limits
     except av.FFmpegError:
         pass  # decoding meets the same damage, and reports it
     return clock.end
+
+
+def _skips_safely(decoder: av.VideoCodecContext) -> bool:
+    """Whether no frame depends on one that is marked as no reference."""
+    if decoder.name == "hevc":  # where a higher layer may. Its hvcC record counts the layers
+        record = decoder.extradata or b""
+        return len(record) > 21 and record[0] == 1 and record[21] >> 3 & 7 == 1
+    return decoder.name in ("h264", "mpeg2video")
 
 
 def show(display: Display, frame: av.VideoFrame) -> Pixels:
@@ -137,7 +143,7 @@ class Clip(Recording):
     ) -> Iterator[tuple[float, av.VideoFrame]]:
         """With `slots`, it leaves out frames that neither they nor any other frame needs."""
         decoder = self._stream.cctx
-        skipping = slots if decoder.name in _SKIP_SAFELY else None
+        skipping = slots if _skips_safely(decoder) else None
 
         def before(packet: av.Packet[Any] | None) -> None:
             pulse(min(clock.second / (self._duration or 1), 1))
