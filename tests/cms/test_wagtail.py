@@ -4,6 +4,7 @@ import uuid
 from types import SimpleNamespace
 
 import pytest
+from django.core.management import CommandError
 
 from footage import clip, distinct, fake_photo, genuine_photo, picture, scenery, swapped, swaying
 from newsroom.start import start
@@ -114,10 +115,13 @@ def test_the_library_shows_the_verdict_of_the_original_as_text(site):
 def test_a_workflow_passes_genuine_media_and_signs_it_if_asked(site, configure):
     configure(SIGN_ON_PUBLISH=True)
     image = upload(site, picture(scenery(), "JPEG"))  # its withdrawal must touch no other test
-    assert write(site, image, "submit")[0].live
+    assert (story := write(site, image, "submit")[0]).live
     eventually(lambda: site.server.client().verify(image.file.path).provenance.status == "verified")
     site.server.client().revoke(image.file.path, reason="Staged")
     site.server.client().delete(check_of(site, image).job)  # as if it had expired
+    said = io.StringIO()
+    eventually(lambda: site.manage("vouchdesk_sync", stdout=said) or "revoked" in said.getvalue())
+    assert "This page is live, with" in site.writer.get(f"/admin/pages/{story.pk}/edit/").text
     assert "Inconclusive, revoked" in write(site, image, "publish")[1]
 
 
@@ -153,6 +157,20 @@ def test_the_task_publishes_nothing_that_no_publisher_has_seen(site):
         state = story.current_workflow_task_state
         site.editor.post(f"/admin/pages/workflow/action/{story.pk}/recheck/{state.pk}/")
         assert is_live(story)
+
+
+def test_a_moderator_is_told_why_a_later_task_could_not_publish(site):
+    from wagtail.models import GroupApprovalTask, WorkflowTask
+
+    step = WorkflowTask.objects.get()
+    WorkflowTask.objects.update(task=GroupApprovalTask.objects.get())
+    try:
+        story, _ = write(site, image := upload(site, fake_photo()), "submit")
+        site.server.client().wait(check_of(site, image).job)
+        page = site.writer.get(f"/admin/pages/{story.pk}/edit/").text
+    finally:
+        WorkflowTask.objects.update(task=step.task)
+    assert "It cannot be published. Vouchdesk holds" in page
 
 
 def test_publishing_directly_is_held_and_an_overruling_does_not_cover_a_new_file(site):
@@ -209,6 +227,8 @@ def test_with_the_service_down_a_page_is_held_or_published_as_chosen(site, confi
     out.save_revision().publish()
     story, _ = write(site, image, "submit")
     assert not story.live
+    with pytest.raises(CommandError, match="No Vouchdesk server answers"):
+        site.manage("vouchdesk_sync")
 
     configure(WEBHOOK_SECRET=SECRET)
     site.writer.get(f"/admin/vouchdesk/{check_of(site, image).pk}/")

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import wordpress
-from footage import distinct, fake_photo, genuine_photo, picture, swapped
+from footage import distinct, fake_photo, genuine_photo, picture, scenery, swapped
 from servers import eventually, free_port, serving
 
 MARKUP = "<img src=x onerror=alert(1)> =1+1 \\ é"
@@ -196,6 +196,17 @@ def test_media_is_signed_on_publishing_and_a_withdrawal_stops_a_scheduled_post(s
     client.delete(known(site, media)["job"])  # as if it had expired
     due = "do_action('publish_future_post', $given); return get_post_status($given);"
     assert site.php(due, later["id"]) == "pending"
+
+
+def test_a_withdrawal_reaches_a_live_post(site):
+    media, client = checked(site, picture(scenery(), "JPEG")), site.server.client()
+    post = publish(site, content=media["block"]).json()["id"]
+    client.sign(media["content"], override="A scene")
+    client.revoke(media["content"], reason="Staged")
+    states = "return Vouchdesk\\post_states([], get_post($given));"
+    assert site.php(states, post) == []
+    site.run_cron()
+    assert site.php(states, post) == {"vouchdesk_flagged": "Flagged media"}
 
 
 def test_with_the_service_down_a_post_is_held_or_published_as_chosen(site, configure, browse):

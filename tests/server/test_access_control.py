@@ -16,7 +16,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 )
 
 from footage import distinct, fake_photo, genuine_photo, slow_clip
-from servers import eventually, run, serving
+from servers import eventually, json_lines, run, serving
 from vouchdesk import (
     AuthenticationError,
     Client,
@@ -154,6 +154,14 @@ def test_keys_are_stored_only_as_hashes(desk):
     assert "cms" in stored and key[3:20] not in stored + desk("keys", "list").stdout
     assert "Rotate or revoke" in desk("keys", "create", "cms", status=2).stderr
     assert "letters" in desk("keys", "create", "=cmd()\n", status=2).stderr
+
+
+def test_rotating_a_key_can_change_its_role(desk):
+    desk("keys", "create", "cms")
+    desk("keys", "rotate", "cms", "--role", "sign")
+    desk("keys", "rotate", "cms")
+    roles = [key["role"] for key in json_lines(desk("keys", "list", "--json"))]
+    assert roles == ["check", "sign", "sign"]
 
 
 def test_the_local_key_is_private_stays_on_this_machine_and_stays_revoked(desk):

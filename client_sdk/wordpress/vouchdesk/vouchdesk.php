@@ -30,6 +30,6 @@ add_filter(
 register_deactivation_hook(
 	__FILE__,
 	function () {
-		array_map( 'wp_unschedule_hook', array( 'vouchdesk_check', 'vouchdesk_sign' ) );
+		array_map( 'wp_unschedule_hook', array( 'vouchdesk_check', 'vouchdesk_sign', 'vouchdesk_review' ) );
 	}
 );

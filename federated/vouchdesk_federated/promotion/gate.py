@@ -159,7 +159,7 @@ def _gain(reports: Mapping[str, Report]) -> Criterion:
             None,
             f"It needs {_FEWEST_IN_ALL} validation files of each label, from sites that have "
             f"{_FEWEST_AT_A_SITE} of each, or far more under privacy. "
-            f"It has {real} real and {fake} fake.",
+            f"Such sites have {real} real and {fake} fake.",
         )
     gains = [each.gain for each in measured]
     shares = shares_of([min(each.report.real, each.report.fake) for each in measured])
@@ -169,7 +169,7 @@ def _gain(reports: Mapping[str, Report]) -> Criterion:
     faults += [f" It must gain {_LEAST_GAIN} on average."] * (mean < _LEAST_GAIN)
     faults += [" The median site loses."] * (median(gains) < -_MOST_USUAL_LOSS)
     detail = "; ".join(f"{m.site} {m.before:.3f} to {m.after:.3f}" for m in measured)
-    detail += f"; too few files at {', '.join(unheard)}" * bool(unheard)
+    detail += f"; too few of a label at {', '.join(unheard)}" * bool(unheard)
     return Criterion("sites_gain", not faults, f"Validation AUC: {detail}.{''.join(faults)}")
 
 

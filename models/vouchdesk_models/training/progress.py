@@ -12,7 +12,9 @@ console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
 
 
 def with_bar[T](items: Iterable[T], title: str, total: int) -> Iterable[T]:
-    return track(items, title, total, console=console, transient=True)
+    return track(
+        items, title, total, console=console, transient=True, disable=not console.is_terminal
+    )
 
 
 def map_with_bar[T, R](

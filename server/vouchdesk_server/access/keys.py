@@ -30,11 +30,11 @@ class Keys:
                 raise RefusedError(f'There is a key named "{name}". Rotate or revoke it.')
             return _issue(connection, secrets.token_hex(8), name, role, per_minute)
 
-    def rotate(self, name: str, grace_seconds: float) -> str:
+    def rotate(self, name: str, grace_seconds: float, role: Role | None = None) -> str:
         """The new key sees the same jobs. The old one works for a while yet."""
         with self._store.writing() as connection:
             old = _end(connection, name, time.time() + grace_seconds)
-            token = _issue(connection, old.owner, name, old.role, old.per_minute)
+            token = _issue(connection, old.owner, name, role or old.role, old.per_minute)
         if _local_digest() == old.digest:
             write_private(local_key_file(), f"{token}\n".encode())
         return token

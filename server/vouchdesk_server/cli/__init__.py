@@ -29,6 +29,8 @@ from vouchdesk_server.cli import (
 )
 from vouchdesk_server.cli.failures import explained
 
+typer.core.HAS_RICH = False  # or Typer 0.20 puts a backslash before each bracket of plain help
+
 
 def _group(
     commands: Sequence[Callable[..., None]], about: str | None = None, extra: str | None = None

@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from vouchdesk_server.access.keys import Keys
 
 
+RoleName = Literal["check", "sign", "admin"]
+
+
 def _keys() -> Keys:
     from vouchdesk_server.access.keys import Keys
 
@@ -21,7 +24,7 @@ def _keys() -> Keys:
 
 def create(
     name: str,
-    role: Annotated[Literal["check", "sign", "admin"], Option()] = "check",
+    role: Annotated[RoleName, Option()] = "check",
     per_minute: Annotated[
         int, Option(min=0, max=10**9, help="Calls a minute; 0 is no limit.")
     ] = 600,
@@ -46,10 +49,13 @@ def rotate(
     grace_hours: Annotated[
         float, Option(min=0, max=8760, help="How long the old key goes on working.")
     ] = 24,
+    role: Annotated[RoleName | None, Option(help="By default, the old key's.")] = None,
 ) -> None:
-    """Print a new key that has the same name, role and jobs."""
-    with audited("keys rotate", name):
-        print(_keys().rotate(name, grace_hours * 3600))
+    """Print a new key that has the same name and jobs."""
+    from vouchdesk.results import Role
+
+    with audited(f"keys rotate {role or ''}".strip(), name):
+        print(_keys().rotate(name, grace_hours * 3600, Role(role) if role else None))
 
 
 def revoke(name: str) -> None:

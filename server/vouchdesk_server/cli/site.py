@@ -100,8 +100,10 @@ def log(json: options.Json = False) -> None:
     epsilon = round(spent(folder / PAYMENTS), 3)
     total = {"kind": "total", "epsilon_spent": epsilon, "delta": DELTA, "without_privacy": plain}
     words = (
-        f"Privacy budget spent: epsilon {epsilon:g} at delta {DELTA:g}. "
-        f"Updates and reports sent without privacy: {plain}. Copies are in {folder / 'sent'}."
+        f"Updates and reports sent without privacy: {plain}. "
+        + f"Privacy budget spent on others: epsilon {epsilon:g} at delta {DELTA:g}. "
+        * bool(epsilon)
+        + f"Copies are in {folder / 'sent'}."
     )
     print(dumps(total) if json else words)
 

@@ -47,6 +47,8 @@ class Visit:
     def __init__(self, patience: float = 0) -> None:
         self._client, self._deadline = conf.load().client, time.monotonic() + patience
         self._trouble: VouchdeskError | None = None
+        self.problem: str | None = None
+        """The last thing that went wrong, other than a damaged file."""
 
     def refresh(self, check: MediaCheck, resend: bool = False) -> None:
         """A verdict stands until a new one comes. `resend` gets one if its job has expired."""
@@ -80,11 +82,12 @@ class Visit:
                 self._submit(check, "sign", f"{check.ticket.hex} sign")
                 check.change(signing="sent")
         except (VouchdeskError, OSError) as error:
-            log.warning("Media %s is not signed yet: %s", check.object_id, error)
+            self.problem = f"Media {check.object_id} is not signed yet: {error}"
+            log.warning("%s", self.problem)
 
     def _failed(self, check: MediaCheck, error: VouchdeskError) -> None:
         if not isinstance(error, MediaError):
-            self._trouble = error
+            self._trouble, self.problem = error, error.message
         if not check.verdict:
             check.change(
                 checking=False, failed=isinstance(error, MediaError), summary=error.message
@@ -117,6 +120,12 @@ def holds(obj: Any, refresh: bool = True, patient: bool = False) -> list[MediaCh
     for check in checks if refresh else []:
         visit.refresh(check, resend=True)
     return [check for check in checks if check.holds]
+
+
+def judged_in(obj: Any) -> list[MediaCheck]:
+    """Its media that have a verdict. Older media get no record, which would have them sent."""
+    checks = [check_of(media) for media in media_in(obj) if checks_of(media).exists()]
+    return [check for check in checks if check.verdict]
 
 
 def check_again(check: MediaCheck) -> None:

@@ -10,7 +10,7 @@ from wagtail.admin.menu import MenuItem
 from wagtail.models import Page
 
 from vouchdesk.integrations.wagtail import conf, views
-from vouchdesk.integrations.wagtail.checking import holds
+from vouchdesk.integrations.wagtail.checking import holds, judged_in
 from vouchdesk.integrations.wagtail.models import MediaCheck, VouchdeskTask
 
 
@@ -72,9 +72,17 @@ def hold_all(request: Any, action: str, pages: Any, _: object) -> Any:
 
 
 @hooks.register("before_edit_page")
-def explain_the_wait(request: Any, page: Any) -> None:
-    if request.method == "GET" and isinstance(page.current_workflow_task, VouchdeskTask):
-        _explain(request, "The workflow waits.", holds(page.get_latest_revision_as_object()))
+def warn_the_editor(request: Any, page: Any) -> None:
+    if request.method != "GET":
+        return
+    if task := page.current_workflow_task:
+        lead = (
+            "The workflow waits." if isinstance(task, VouchdeskTask) else "It cannot be published."
+        )
+        _explain(request, lead, holds(page.get_latest_revision_as_object()))
+    elif page.live:
+        flagged = [check for check in judged_in(page.specific) if check.holds]
+        _explain(request, "This page is live, with flagged media.", flagged)
 
 
 def _explain(request: Any, lead: str, held: list[MediaCheck]) -> None:

@@ -27,7 +27,7 @@ function call( string $method, string $path, float $seconds = 0, array $headers 
 		)
 	);
 	if ( is_wp_error( $reply ) ) {
-		$silence = new WP_Error( 'unavailable', 'The Vouchdesk server does not answer. ' . $reply->get_error_message() );
+		$silence = new WP_Error( 'unavailable', "The Vouchdesk server does not answer at its HTTP address ({$reply->get_error_message()})." );
 		return $silence;
 	}
 	$status = wp_remote_retrieve_response_code( $reply );

@@ -1,11 +1,17 @@
 from argparse import ArgumentParser
+from datetime import timedelta
 
-from django.core.management.base import BaseCommand
+from django.core.management.base import BaseCommand, CommandError
 from django.db.models import Q
+from django.utils import timezone
+from wagtail.models import Page
 
 from vouchdesk.integrations.wagtail import checking, tasks
 from vouchdesk.integrations.wagtail.media import is_media, media_models
 from vouchdesk.integrations.wagtail.models import MediaCheck
+
+_RECENT = timedelta(days=7)
+_PAGES_A_RUN = 20
 
 
 class Command(BaseCommand):
@@ -19,6 +25,20 @@ class Command(BaseCommand):
             for media in filter(is_media, model._default_manager.iterator()):
                 checking.check_of(media)
         owed = MediaCheck.objects.filter(Q(verdict="") | Q(signing="owed"), failed=False)
-        tasks.send.call(owed.values("pk"))
+        tasks.catch_up(owed, visit := checking.Visit())
         checking.resume_workflows()
-        self.stdout.write(f"{MediaCheck.objects.filter(verdict='').count():,} have no verdict yet.")
+        self._review_live_pages(visit)
+        self.stdout.write(
+            f"Files with no verdict yet: {MediaCheck.objects.filter(verdict='').count():,}."
+        )
+        if visit.problem:
+            raise CommandError(visit.problem)
+
+    def _review_live_pages(self, visit: checking.Visit) -> None:
+        """A signature may be withdrawn after publishing. Chance gives each page its turn."""
+        recent = Page.objects.live().filter(last_published_at__gte=timezone.now() - _RECENT)
+        for page in recent.order_by("?")[:_PAGES_A_RUN]:
+            for check in checking.judged_in(page.specific):
+                visit.refresh(check, resend=True)
+                if check.holds:
+                    self.stdout.write(f'The live page "{page}" shows {check}')
