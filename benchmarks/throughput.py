@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import numpy as np
@@ -20,8 +20,9 @@ from servers import COMMAND, megabytes, serving
 from vouchdesk_server.service import Service
 from vouchdesk_server.settings import load_settings
 
-COUNTS = {"1-megapixel.jpg": 60, "360p-10s.mp4": 8}
-ROUNDS = 5
+COUNTS = {"1-megapixel.jpg": 40, "360p-10s.mp4": 8}
+"""In a turn, for each core."""
+TURNS = 7
 
 
 def fresh(content):
@@ -29,30 +30,51 @@ def fresh(content):
     return content + b"\0\0\0\x10free" + os.urandom(8)
 
 
-def rate(check, name, callers):
+def confine(cores):
+    """This process's threads, and whatever they start."""
+    for thread in psutil.Process().threads():
+        with suppress(ProcessLookupError):
+            os.sched_setaffinity(thread.id, cores)
+
+
+def rate(name, cores, check, callers):
+    confine(cores)
     content = made(name).read_bytes()
+    files = [fresh(content) for _ in range(COUNTS[name] * len(cores))]
     with ThreadPoolExecutor(callers) as pool:
-        list(pool.map(check, [fresh(content) for _ in range(2)]))
-        files, started = [fresh(content) for _ in range(COUNTS[name])], time.perf_counter()
+        started = time.perf_counter()
         list(pool.map(check, files))
     return len(files) / (time.perf_counter() - started)
 
 
-def interfaces(cores):
-    os.sched_setaffinity(0, cores)
+def ways(cores, service, stack):
+    """In process, by gRPC and by HTTP."""
+    confine(cores)
+    home = {"VOUCHDESK_HOME": stack.enter_context(tempfile.TemporaryDirectory())}
+    server = stack.enter_context(serving(env=home, log=subprocess.DEVNULL))
+    http = server.http()
+    return [
+        (cores, lambda file: service.check(io.BytesIO(file)), len(cores)),
+        (cores, server.client().check, 4),
+        (cores, lambda f: http.post("/v1/check", files={"file": f}).raise_for_status(), 4),
+    ]
+
+
+def interfaces(first, second):
     service = Service(load_settings())
-    with serving(log=subprocess.DEVNULL) as server:
-        client, http = server.client(), server.http()
-        ways = {
-            "in process": (lambda file: service.check(io.BytesIO(file)), len(cores)),
-            "gRPC": (client.check, 4),
-            "HTTP": (lambda f: http.post("/v1/check", files={"file": f}).raise_for_status(), 4),
-        }
+    with ExitStack() as stack:
+        each = [*ways({first}, service, stack), *ways({first, second}, service, stack)]
         for name in COUNTS:
-            # In turns, since a shared machine's speed drifts.
-            turns = [[rate(check, name, n) for check, n in ways.values()] for _ in range(ROUNDS)]
-            rates = map("{} {:.2f}".format, ways, np.median(turns, axis=0), strict=True)
-            print(f"{len(cores)} cores, {name}:", ", ".join(rates), flush=True)
+            # Ratios are taken within a turn, since a shared machine's speed drifts.
+            _warm, *turns = ([rate(name, *way) for way in each] for _ in range(1 + TURNS))
+            rates = np.reshape(turns, (TURNS, 2, 3))
+            print(f"{name}, in process, by gRPC and by HTTP, on one core and then on two")
+            for title, figures in (
+                ("Files a second", rates),
+                ("Against in process", rates / rates[:, :, :1]),
+                ("Two cores against one", rates[:, 1] / rates[:, 0]),
+            ):
+                print(f"  {title}:", np.median(figures, axis=0).round(3).tolist(), flush=True)
 
 
 def scan(count, folder):
@@ -71,9 +93,7 @@ def scan(count, folder):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as os.environ["VOUCHDESK_HOME"]:
-        first, second, *_ = os.sched_getaffinity(0)
-        interfaces({first})
-        interfaces({first, second})
+        interfaces(*sorted(os.sched_getaffinity(0))[:2])
         home = Path(os.environ["VOUCHDESK_HOME"])
         (home / "thumbnail.jpg").write_bytes(made("thumbnail.jpg").read_bytes())
         for count in (500, 5000):
