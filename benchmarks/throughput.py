@@ -20,9 +20,9 @@ from servers import COMMAND, megabytes, serving
 from vouchdesk_server.service import Service
 from vouchdesk_server.settings import load_settings
 
-COUNTS = {"1-megapixel.jpg": 40, "360p-10s.mp4": 8}
+COUNTS = {"1-megapixel.jpg": 15, "360p-10s.mp4": 8}
 """In a turn, for each core."""
-TURNS = 7
+TURNS = {"1-megapixel.jpg": 21, "360p-10s.mp4": 9}
 
 
 def fresh(content):
@@ -66,8 +66,8 @@ def interfaces(first, second):
         each = [*ways({first}, service, stack), *ways({first, second}, service, stack)]
         for name in COUNTS:
             # Ratios are taken within a turn, since a shared machine's speed drifts.
-            _warm, *turns = ([rate(name, *way) for way in each] for _ in range(1 + TURNS))
-            rates = np.reshape(turns, (TURNS, 2, 3))
+            _warm, *turns = ([rate(name, *way) for way in each] for _ in range(1 + TURNS[name]))
+            rates = np.reshape(turns, (-1, 2, 3))
             print(f"{name}, in process, by gRPC and by HTTP, on one core and then on two")
             for title, figures in (
                 ("Files a second", rates),

@@ -5,7 +5,9 @@ import logging
 import time
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, closing
+from contextvars import copy_context
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib.metadata import version
@@ -88,6 +90,8 @@ class Gateway:
         self.settings, self.service = settings, Service(settings)
         settings.open_pack().verified()  # a bad pack stops the server, and not each worker
         self._workers, job_workers = (Workers(settings, background) for background in (False, True))
+        self._pools = (self._workers, job_workers)
+        self._recording = ThreadPoolExecutor(1, "history")
         store, self._spool = open_store(settings.places), Spool(home())
         self._keys, self.auditor = Keys(store), Auditor(store)
         self._keys.provide_local()
@@ -95,8 +99,7 @@ class Gateway:
         self.door = Door(self._keys, self.accounts)
         self._book = Book(store, self._spool.id, (version("vouchdesk"), settings.limits))
         self._deeds, job_deeds = (
-            Deeds(self.service, pool, self._book, self.auditor)
-            for pool in (self._workers, job_workers)
+            Deeds(self.service, pool, self._book, self.auditor) for pool in self._pools
         )
         common = (self._book, self._spool)
         runner = Runner(settings, *common, job_deeds, self._keys)
@@ -127,6 +130,7 @@ class Gateway:
         self._keeper.close()
         self._queue.close()
         self._workers.close()
+        self._recording.shutdown()
         self._spool.close()
 
     def require_ready(self) -> None:
@@ -134,7 +138,8 @@ class Gateway:
         if self.stopping:
             raise UnavailableError("The server is shutting down.")
         self.count_jobs()
-        self._workers.require_working()
+        for pool in self._pools:
+            pool.require_working()
 
     def count_jobs(self) -> None:
         """Brings the gauges up to date."""
@@ -151,11 +156,9 @@ class Gateway:
             try:
                 seen, result = await self._queue.run(work, report, upload.quick)
             except MediaError as error:
-                failure = Failure(error.code, error.message)
-                await asyncio.to_thread(self._remember, order, failure, error)
+                await self._remember(order, Failure(error.code, error.message), error)
                 raise
-            # After its turn, so that no worker waits for the disk.
-            await asyncio.to_thread(self._remember, order, seen, result)
+            await self._remember(order, seen, result)
         shown = result if caller.may(Role.SIGN) else without_original(result)
         return replace(shown, file=options.name)
 
@@ -184,7 +187,7 @@ class Gateway:
             result = self._deeds.sign(
                 caller.key.name, upload.media, order.sha256, pulse, options.said, withdrawn, made
             )
-            self._remember(order, result)
+            self._record(order, result)  # here, since it is signed even if the caller has gone
             return replace(result, file=options.name)
 
         try:
@@ -257,7 +260,14 @@ class Gateway:
             name = options.name and options.name.replace("\0", "\ufffd")[:_LONGEST_NAME]
             yield upload, replace(options, name=name or None)
 
-    def _remember(
+    async def _remember(
+        self, order: Order, outcome: Outcome, answer: results.CheckResult | MediaError
+    ) -> None:
+        """In a thread of its own, so that neither a worker nor another call waits for the disk."""
+        writing = self._recording.submit(copy_context().run, self._record, order, outcome, answer)
+        await asyncio.shield(asyncio.wrap_future(writing))
+
+    def _record(
         self, order: Order, outcome: Outcome, answer: results.CheckResult | MediaError | None = None
     ) -> None:
         """The caller still gets the answer when the history cannot take it."""

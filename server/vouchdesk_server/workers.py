@@ -60,15 +60,21 @@ class Workers:
         self._stall_seconds = settings.stall_seconds
         self._idle: list[_Worker] = []
         self._lock, self._closed = threading.Lock(), False
-        self._starting = True
+        self._starting, self._probing = True, threading.Lock()
 
     def warm_up(self) -> None:
         self._idle.append(self._start())
 
     def require_working(self) -> None:
-        """If the last worker did not start, it tries another."""
-        if not self._starting:
+        """If the last worker did not start, it tries another, for one caller at a time."""
+        if self._starting:
+            return
+        if not self._probing.acquire(blocking=False):
+            raise UnavailableError("No worker has started yet.")
+        try:
             self.run(Task(_nothing, b"", ""), lambda _: None)
+        finally:
+            self._probing.release()
 
     def run(self, task: Task, pulse: Pulse) -> Any:
         """If `pulse` raises Abandoned the work is stopped, unless it finishes first."""
@@ -215,9 +221,10 @@ def _attempt(service: Service, task: Task, pipe: Connection) -> object:
 
     def pulse(fraction: float) -> None:
         nonlocal reported
-        if time.monotonic() - reported > REPORT_EVERY_SECONDS:
-            if pipe.poll():
-                raise Abandoned
+        due = time.monotonic() - reported > REPORT_EVERY_SECONDS
+        if (due or fraction >= 1) and pipe.poll():  # a signing's last pulse must see a stop
+            raise Abandoned
+        if due:
             reported = time.monotonic()
             pipe.send(float(fraction))
 

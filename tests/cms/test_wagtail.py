@@ -118,10 +118,13 @@ def test_a_workflow_passes_genuine_media_and_signs_it_if_asked(site, configure):
     assert (story := write(site, image, "submit")[0]).live
     eventually(lambda: site.server.client().verify(image.file.path).provenance.status == "verified")
     site.server.client().revoke(image.file.path, reason="Staged")
-    site.server.client().delete(check_of(site, image).job)  # as if it had expired
-    said = io.StringIO()
-    eventually(lambda: site.manage("vouchdesk_sync", stdout=said) or "revoked" in said.getvalue())
+    site.manage("vouchdesk_sync", stdout=(said := io.StringIO()))
+    assert "Inconclusive, revoked" in said.getvalue()
     assert "This page is live, with" in site.writer.get(f"/admin/pages/{story.pk}/edit/").text
+    site.server.client().delete(job := check_of(site, image).job)  # as if it had expired
+    check_of(site, image).change(verdict="no_evidence", status="verified")
+    site.manage("vouchdesk_sync")
+    assert check_of(site, image).job == job, "nothing but an editor sends it again"
     assert "Inconclusive, revoked" in write(site, image, "publish")[1]
 
 

@@ -207,6 +207,9 @@ def test_a_withdrawal_reaches_a_live_post(site):
     assert site.php(states, post) == []
     site.run_cron()
     assert site.php(states, post) == {"vouchdesk_flagged": "Flagged media"}
+    client.delete(job := known(site, media)["job"])
+    site.php("do_action('vouchdesk_review');")
+    assert known(site, media)["job"] == job, "nothing but an editor sends it again"
 
 
 def test_with_the_service_down_a_post_is_held_or_published_as_chosen(site, configure, browse):

@@ -15,6 +15,7 @@ from decoding import decode
 from footage import clip, difference, genuine_clip, head, portrait, scenery, swaying
 from vouchdesk_models.errors import CorruptMedia, MediaError, MediaTooLarge, UnsupportedMedia
 from vouchdesk_models.media.decode import open_media
+from vouchdesk_models.media.display import Display
 from vouchdesk_models.media.limits import Limits
 
 UPRIGHT = portrait()[:384]
@@ -132,7 +133,7 @@ def test_a_long_clip_is_judged_on_shorter_runs(seconds, length):
         ("mp4", "libx265", False, {"x265-params": "log-level=none:temporal-layers=3"}),
     ],
 )
-def test_frames_that_go_undecoded_change_no_run(format, codec, uneven, more):
+def test_frames_that_go_undecoded_change_no_run(format, codec, uneven, more, monkeypatch):
     class Everything:
         seen = 0
 
@@ -145,12 +146,15 @@ def test_frames_that_go_undecoded_change_no_run(format, codec, uneven, more):
     frames = [*swaying(head(96), 110), *swaying(scenery(96, 96), 140)]
     times = np.random.default_rng(0).uniform(0.01, 0.1, 250).cumsum().tolist() if uneven else None
     content, found = clip(frames, format, codec, times=times, options={"bf": "3"} | more), []
+    decoded, glimpse = [], Display.glimpse
+    monkeypatch.setattr(Display, "glimpse", lambda *given: decoded.append(1) or glimpse(*given))
     for watches in ([], [everything := Everything()]):
         with open_media(io.BytesIO(content), Limits()) as source:
             runs = source.runs(lambda _: None, True, watches)
             found.append([(r.second, r.shot, np.stack(r.frames).tobytes()) for r in runs])
             found[-1].append(source.coverage)
     assert found[0] == found[1] and everything.seen == 250
+    assert (len(decoded) < 500) == ("temporal-layers" not in str(more))
 
 
 def test_sound_that_outlasts_the_picture_is_no_gap():

@@ -179,17 +179,21 @@ def test_a_copy_to_publish_has_its_pixels_and_no_position(service, kind):
 @pytest.mark.parametrize("packed", [False, True])
 def test_a_position_in_a_pngs_texts_goes_too(service, packed):
     jpeg, texts = Image.open(io.BytesIO(located("JPEG"))), PngImagePlugin.PngInfo()
-    for name in ("exif", "xmp"):
-        profile = f"\n{name}\n{len(jpeg.info[name]):8}\n{jpeg.info[name].hex()}\n"
+    for name, source in (("exif", "exif"), ("APP1", "exif"), ("xmp", "xmp")):
+        profile = f"\n{name}\n{len(jpeg.info[source]):8}\n{jpeg.info[source].hex()}\n"
         texts.add_text(f"Raw profile type {name}", profile, zip=packed)
     texts.add_itxt("XML:com.adobe.xmp", jpeg.info["xmp"].decode(), zip=packed)
-    texts.add_text("Author", "The picture desk")
+    texts.add_text("exif:GPSLatitude", "51/1, 30/1, 53/2", zip=packed)
+    texts.add_text("Author", "Desk 51", zip=packed)
     original = io.BytesIO(picture(portrait(), "PNG", pnginfo=texts))
     service.sign(original, c2pa_to=(copy := io.BytesIO()))
     before, after = Image.open(original), Image.open(copy)
-    assert before.getexif().get_ifd(ExifTags.IFD.GPSInfo) and not after.getexif()
-    assert set(after.text) == {"Author"} | (set() if packed else {"XML:com.adobe.xmp"})
-    assert "30.4417" not in str(after.text) and before.tobytes() == after.tobytes()
+    position, said = after.getexif().get_ifd(ExifTags.IFD.GPSInfo), after.text
+    assert position[1] == "N" and not any(part.numerator for part in position[2] + position[4])
+    assert said["Raw profile type APP1"][5:] == said["Raw profile type exif"][5:]
+    assert b"00,00.0000N" in bytes.fromhex(said["Raw profile type xmp"].split("\n", 3)[3])
+    assert "00,00.0000N" in said["XML:com.adobe.xmp"] and said["Author"] == "Desk 51"
+    assert said["exif:GPSLatitude"] == "00/0, 00/0, 00/0" and before.tobytes() == after.tobytes()
 
 
 @pytest.mark.parametrize("muxing", [{}, {"movflags": "use_metadata_tags"}])

@@ -50,7 +50,8 @@ def test_a_policy_takes_results_jobs_and_errors(fake):
         "reason": "Swapped.",
         "checked": True,
     }
-    for answer in (queued, client.wait(client.submit(b"torn").id), UnavailableError("Down.")):
+    errors = UnavailableError("Down."), FileNotFoundError(2, "No such file")
+    for answer in (queued, client.wait(client.submit(b"torn").id), *errors):
         decision = policy.decide(answer)
         assert (decision.action, decision.checked) == ("allow", False)
         assert decision.reason.startswith("Unchecked. ")

@@ -1,3 +1,5 @@
+import hashlib
+import multiprocessing
 import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +12,10 @@ from footage import distinct, fake_photo, genuine_photo, picture, portrait, scen
 from servers import eventually, serving
 from vouchdesk import MediaError, NotFoundError, OverloadedError, Policy, RefusedError
 from vouchdesk_models.pack import SHIPPED
+from vouchdesk_server import workers
+from vouchdesk_server.service import Service
+from vouchdesk_server.settings import load_settings
+from vouchdesk_server.work import Abandoned
 
 PHOTO = genuine_photo()
 TINY = picture(scenery(48, 48), "GIF")  # as an animation might, it waits in line with clips
@@ -95,6 +101,15 @@ def test_jobs_are_cancelled_and_do_not_hold_up_a_check_or_another_key(lone):
     assert {client.cancel(job.id).state for job in reversed(waiting)} == {"cancelled"}
     eventually(lambda: not any((lone.home / "uploads/jobs" / j.id).exists() for j in waiting))
     assert cms.cancel(theirs.id).state == "done"
+
+
+def test_a_stop_that_has_arrived_keeps_even_a_quick_signing_out_of_the_ledger(desk, monkeypatch):
+    monkeypatch.setattr(workers, "REPORT_EVERY_SECONDS", 3600)
+    service, (ours, theirs) = Service(load_settings()), multiprocessing.Pipe()
+    ours.send(None)
+    task = workers.Task(Service.sign, TINY, hashlib.sha256(TINY).hexdigest())
+    assert isinstance(workers._attempt(service, task, theirs), Abandoned)
+    assert service.ledger().entries == 0
 
 
 def test_a_photos_job_waits_for_no_clip(lone):

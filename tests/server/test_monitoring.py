@@ -136,7 +136,7 @@ def test_the_word_that_links_two_subjects_ranks_first():
 
 
 def test_contractions_and_addresses_are_no_topics():
-    found = topics_of([Case(caption="Don’t trust me@example.org, 洪水@ #चुनाव")] * 10)  # noqa: RUF001
+    found = topics_of([Case(caption="Don’t trust me@example.org, 洪水@ #चुनाव।")] * 10)  # noqa: RUF001
     assert {topic.term for topic in found.topics} == {"trust", "洪水", "चुनाव"}
 
 

@@ -35,7 +35,9 @@ class Policy:
             if getattr(self, field.name) not in _MILDEST_FIRST:
                 raise ValueError(f"{field.name} must be allow, review or block.")
 
-    def decide(self, answer: CheckResult | Job | VouchdeskError) -> Decision:
+    def decide(self, answer: CheckResult | Job | VouchdeskError | OSError) -> Decision:
+        if isinstance(answer, OSError):
+            return self._of_failure("", f"It cannot be read: {answer.strerror}.")
         if isinstance(answer, VouchdeskError):
             return self._of_failure(answer.code, answer.message)
         if answer.verdict is None:

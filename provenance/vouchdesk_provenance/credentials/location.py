@@ -5,53 +5,68 @@ import re
 import shutil
 import struct
 import tempfile
-import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from numbers import Rational
 from typing import BinaryIO, cast
 
 from PIL import ExifTags, Image
-from PIL.PngImagePlugin import PngImageFile
+
+from vouchdesk_provenance.credentials import png
 
 _GPS = ExifTags.GPS
 _DEGREES = (_GPS.GPSLatitude, _GPS.GPSLongitude, _GPS.GPSDestLatitude, _GPS.GPSDestLongitude)
+_COORDINATE = rb"G(?:PS|ps)(?:Dest)?L(?:at|ongt?)itude"
 _IN_DIGITS = (
-    rb"G(?:PS|ps)(?:Dest)?L(?:at|ongt?)itude(?:\s*=\s*[\"']|>)([^\"'<]{1,40})",  # XMP
+    _COORDINATE + rb"(?:\s*=\s*[\"']|>)([^\"'<]{1,40})",  # XMP
     rb"([+-]\d\d\.\d{2,12}[+-]\d{1,3}\.\d{2,12}[\d.+-]{0,20})/",  # a phone's clip
 )
 _LOCATION_BOX = rb"loci\0{4}..[^\0]{0,99}\0.(.{12})earth"  # as FFmpeg writes it
+_PROFILE = re.compile(rb"(\s*\S+\s+\d+\n)((?:\s*+[0-9A-Fa-f]{2})*+\s*)")
 
 
 @contextmanager
 def without_location(file: BinaryIO, mime: str) -> Iterator[BinaryIO]:
     """The file itself if it states no position, and otherwise a copy that says 0, 0."""
-    marks = [re.escape(each).join([b"(", b")"]) for each in _exif_degrees(file, mime)]
-    with tempfile.TemporaryFile() as copy:
-        file.seek(0)
-        shutil.copyfileobj(file, copy)
-        copy.flush()
-        with mmap.mmap(copy.fileno(), 0) as content:
-            blanked = _blank(content, marks)
-            if mime == "image/png":
-                _renew_chunks(content, [])
-                if keywords := list(_packed_positions(cast(BinaryIO, copy), marks)):
-                    _renew_chunks(content, keywords)
-                    blanked = True
-        yield cast(BinaryIO, copy) if blanked else file
-
-
-def _exif_degrees(file: BinaryIO, mime: str) -> Iterator[bytes]:
-    """As they are stored, in either byte order."""
-    if not mime.startswith("image/"):
-        return
     file.seek(0)
-    tags = Image.open(file).getexif().get_ifd(ExifTags.IFD.GPSInfo)
+    marks = _marks_of(Image.open(file).getexif()) if mime.startswith("image/") else []
+    with tempfile.TemporaryFile() as temporary:
+        copy = cast(BinaryIO, temporary)
+        file.seek(0)
+        if mime == "image/png":
+            blanked = png.rewrite(file, copy, partial(_blank_png_part, marks))
+        else:
+            shutil.copyfileobj(file, copy)
+            copy.flush()
+            with mmap.mmap(copy.fileno(), 0) as content:
+                blanked = _blank(content, marks)
+        yield copy if blanked else file
+
+
+def _marks_of(exif: Image.Exif) -> list[bytes]:
+    """Patterns for its degrees as they are stored, in either byte order."""
+    tags, marks = exif.get_ifd(ExifTags.IFD.GPSInfo), []
     for parts in (tags.get(tag) for tag in _DEGREES):
         ratios = [p for p in parts if isinstance(p, Rational)] if isinstance(parts, tuple) else []
         numbers = [int(n) % 2**32 for part in ratios for n in (part.numerator, part.denominator)]
         if any(numbers[::2]):
-            yield from (struct.pack(f"{order}{len(numbers)}I", *numbers) for order in "<>")
+            marks += [struct.pack(f"{order}{len(numbers)}I", *numbers) for order in "<>"]
+    return [b"(%s)" % re.escape(mark) for mark in marks]
+
+
+def _blank_png_part(marks: list[bytes], keyword: bytes, content: bytearray) -> None:
+    """ImageMagick repeats EXIF and XMP in texts of its own."""
+    if re.search(_COORDINATE, keyword):
+        content[:] = re.sub(rb"\d", b"0", content)
+    elif keyword.startswith(b"Raw profile type") and (found := _PROFILE.fullmatch(content)):
+        profile, exif = bytearray.fromhex(found[2].decode()), Image.Exif()
+        with suppress(SyntaxError, struct.error):  # it is no EXIF
+            exif.load(bytes(profile))
+        if _blank(profile, _marks_of(exif)):
+            content[:] = found[1] + profile.hex("\n", -36).encode() + b"\n"
+    else:
+        _blank(content, marks)
 
 
 def _blank(content: mmap.mmap | bytearray, marks: list[bytes]) -> bool:
@@ -63,25 +78,3 @@ def _blank(content: mmap.mmap | bytearray, marks: list[bytes]) -> bool:
             content[match.start(1) : match.end(1)] = nothing
             blanked |= nothing != value
     return blanked
-
-
-def _packed_positions(png: BinaryIO, marks: list[bytes]) -> Iterator[bytes]:
-    """The keywords of texts that hold one compressed or, as ImageMagick writes, in hexadecimal."""
-    for keyword, text in cast(PngImageFile, Image.open(png)).text.items():
-        content = bytearray(text, "utf-8")
-        if keyword.startswith("Raw profile type"):
-            content = bytearray.fromhex(
-                "".join(re.findall(r"[0-9a-f]{2}", text.split("\n", 3)[-1]))
-            )
-        if _blank(content, marks):
-            yield keyword.encode("latin-1")
-
-
-def _renew_chunks(png: mmap.mmap, voided: list[bytes]) -> None:
-    """Their checksums. A text with one of these keywords becomes a chunk that readers skip."""
-    at = 8
-    while (end := at + 8 + int.from_bytes(png[at : at + 4])) + 4 <= len(png):
-        if png[at + 5 : at + 8] in (b"EXt", b"TXt") and png[at + 8 : end].split(b"\0")[0] in voided:
-            png[at + 4 : end] = b"voId".ljust(end - at - 4, b"\0")
-        png[end : end + 4] = zlib.crc32(png[at + 4 : end]).to_bytes(4)
-        at = end + 4

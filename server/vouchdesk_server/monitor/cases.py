@@ -5,7 +5,7 @@ from datetime import date
 
 GENUINE = "genuine"
 FEWEST_FAKES = 30
-LETTER = r"[^\s!-,./:-@\[-`{-\xbf\u2010-\u205e\u3001-\u303f]"
+LETTER = r"[^\s!-,./:-@\[-`{-\xbf\u060c\u061b\u061f\u06d4\u0964\u0965\u2010-\u205e\u3001-\u303f]"
 """Of a word or tag. `\\w` would leave out the vowel signs of Hindi or Thai."""
 
 

@@ -50,6 +50,13 @@ class Visit:
         self.problem: str | None = None
         """The last thing that went wrong, other than a damaged file."""
 
+    def greet(self) -> None:
+        """Finds out whether the server is up and takes the key."""
+        try:
+            self._client.key(timeout=ASK_SECONDS)
+        except VouchdeskError as error:
+            self._trouble, self.problem = error, error.message
+
     def refresh(self, check: MediaCheck, resend: bool = False) -> None:
         """A verdict stands until a new one comes. `resend` gets one if its job has expired."""
         try:

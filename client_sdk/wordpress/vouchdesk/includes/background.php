@@ -5,9 +5,9 @@ namespace Vouchdesk;
 
 defined( 'ABSPATH' ) || exit;
 
-const MOST_TRIES     = 30; // about a day
-const POSTS_A_REVIEW = 100;
-const SHOWN          = '_vouchdesk_media';
+const MOST_TRIES    = 30; // about a day
+const MOST_REVIEWED = 100; // which leaves the key's calls for editors
+const SHOWN         = '_vouchdesk_media';
 
 function later( string $hook, int $id, int $tries = 0 ): void {
 	if ( is_set_up() && $tries < MOST_TRIES && Check::of( $id ) ) {
@@ -45,13 +45,20 @@ function sign_in_background( int $id, int $tries ): void {
 /** A signature may be withdrawn after publishing. */
 function review_live_posts(): void {
 	$recent = array( array( 'column' => 'post_modified', 'after' => '1 week ago' ) );
-	$query  = array( 'post_type' => 'any', 'meta_key' => SHOWN, 'date_query' => $recent, 'orderby' => 'rand', 'numberposts' => POSTS_A_REVIEW, 'fields' => 'ids' );
-	foreach ( is_set_up() ? get_posts( $query ) : array() as $post_id ) {
-		foreach ( array_map( array( Check::class, 'of' ), with_sources( get_post_meta( $post_id, SHOWN, true ) ) ) as $check ) {
-			if ( $check && $check->facts['verdict'] ) {
-				$check->refresh();
-			}
+	$query  = array( 'post_type' => 'any', 'meta_key' => SHOWN, 'date_query' => $recent, 'orderby' => 'rand', 'numberposts' => MOST_REVIEWED, 'fields' => 'ids' );
+	$shown  = array_map( fn( $id ) => get_post_meta( $id, SHOWN, true ), is_set_up() ? get_posts( $query ) : array() );
+	$ids    = with_sources( array_values( array_unique( array_merge( ...$shown ) ) ) );
+	shuffle( $ids );
+	foreach ( array_map( array( Check::class, 'of' ), array_slice( $ids, 0, MOST_REVIEWED ) ) as $check ) {
+		if ( $check && $check->facts['verdict'] && $check->facts['job'] ) {
+			$check->refresh( 0, false );
 		}
+	}
+}
+
+function schedule_review(): void {
+	if ( ! wp_next_scheduled( 'vouchdesk_review' ) ) {
+		wp_schedule_event( time() + HOUR_IN_SECONDS, 'hourly', 'vouchdesk_review' );
 	}
 }
 
@@ -63,9 +70,6 @@ function after_saving( int $post_id ): void {
 	$ids = media_of( $post );
 	// Finding them is too slow for the list of posts to do for every row.
 	$ids ? update_post_meta( $post_id, SHOWN, $ids ) : delete_post_meta( $post_id, SHOWN );
-	if ( $ids && ! wp_next_scheduled( 'vouchdesk_review' ) ) {
-		wp_schedule_event( time() + HOUR_IN_SECONDS, 'hourly', 'vouchdesk_review' );
-	}
 	if ( setting( 'sign_on_publish' ) && 'publish' === $post->post_status && 'wp_block' !== $post->post_type ) {
 		foreach ( $ids as $id ) {
 			later( 'vouchdesk_sign', $id );
@@ -76,5 +80,6 @@ function after_saving( int $post_id ): void {
 add_action( 'add_attachment', fn( $id ) => later( 'vouchdesk_check', $id ) );
 add_action( 'vouchdesk_check', 'Vouchdesk\check_in_background', 10, 2 );
 add_action( 'vouchdesk_sign', 'Vouchdesk\sign_in_background', 10, 2 );
+add_action( 'init', 'Vouchdesk\schedule_review' );
 add_action( 'vouchdesk_review', 'Vouchdesk\review_live_posts' );
 add_action( 'wp_after_insert_post', 'Vouchdesk\after_saving' );

@@ -48,15 +48,15 @@ final class Check {
 		return $name ? path_join( dirname( $attached ), $name ) : $attached;
 	}
 
-	/** A verdict stands until a new one comes. */
-	public function refresh( float $wait = 0 ): void {
+	/** A verdict stands until a new one comes. `$resend` gets one if its job is gone. */
+	public function refresh( float $wait = 0, bool $resend = true ): void {
 		$sent = $this->facts['job'];
 		$job  = $sent ? array( 'id' => $sent ) : submit( $this->path, 'check', $this->ticket() );
 		if ( ! is_wp_error( $job ) ) {
 			$this->facts['job'] = (string) ( $job['id'] ?? '' );
 			$job                = call( 'GET', sprintf( '/v1/jobs/%s?wait=%.1F', rawurlencode( $this->facts['job'] ), $wait ), $wait );
 		}
-		if ( $sent && is_wp_error( $job ) && 'not_found' === $job->get_error_code() ) {
+		if ( $resend && $sent && is_wp_error( $job ) && 'not_found' === $job->get_error_code() ) {
 			// Its job has expired, and a withdrawal since would go unseen.
 			$this->start_over();
 			$this->refresh( $wait );

@@ -1,3 +1,4 @@
+import random
 from argparse import ArgumentParser
 from datetime import timedelta
 
@@ -11,7 +12,7 @@ from vouchdesk.integrations.wagtail.media import is_media, media_models
 from vouchdesk.integrations.wagtail.models import MediaCheck
 
 _RECENT = timedelta(days=7)
-_PAGES_A_RUN = 20
+_PAGES_A_RUN, _FILES_A_RUN = 20, 30  # which leaves the key's calls for editors
 
 
 class Command(BaseCommand):
@@ -25,7 +26,8 @@ class Command(BaseCommand):
             for media in filter(is_media, model._default_manager.iterator()):
                 checking.check_of(media)
         owed = MediaCheck.objects.filter(Q(verdict="") | Q(signing="owed"), failed=False)
-        tasks.catch_up(owed, visit := checking.Visit())
+        (visit := checking.Visit()).greet()
+        tasks.catch_up(owed, visit)
         checking.resume_workflows()
         self._review_live_pages(visit)
         self.stdout.write(
@@ -37,8 +39,9 @@ class Command(BaseCommand):
     def _review_live_pages(self, visit: checking.Visit) -> None:
         """A signature may be withdrawn after publishing. Chance gives each page its turn."""
         recent = Page.objects.live().filter(last_published_at__gte=timezone.now() - _RECENT)
-        for page in recent.order_by("?")[:_PAGES_A_RUN]:
-            for check in checking.judged_in(page.specific):
-                visit.refresh(check, resend=True)
-                if check.holds:
-                    self.stdout.write(f'The live page "{page}" shows {check}')
+        pages = recent.order_by("?")[:_PAGES_A_RUN]
+        shown = {check: page for page in pages for check in checking.judged_in(page.specific)}
+        for check in random.sample(list(shown), min(len(shown), _FILES_A_RUN)):
+            visit.refresh(check)
+            if check.holds:
+                self.stdout.write(f'The live page "{shown[check]}" shows {check}')
