@@ -4,7 +4,6 @@ Usage: serving.py PHOTO CLIP
 """
 
 import os
-import shutil
 import statistics
 import sys
 import tempfile
@@ -81,7 +80,8 @@ def main(photo, clip):
                     new, known = (milliseconds(ask, source, scratch, anew) for anew in (1, 0))
                     print(f"{name}, {source.name}: {new} ms, or {known} ms from the cache")
             for name, ask in ways(server).items():
-                shutil.copy(clip, scratch)
+                scratch.write_bytes(fresh(Path(clip).read_bytes()))
+                print(f"{name}, unpadded: {rises(server, lambda ask=ask: ask(scratch))} MB")
                 with scratch.open("ab") as file:
                     file.write(SIZE.to_bytes(4) + b"free" + os.urandom(8))
                     file.truncate(file.tell() + SIZE - 16)
