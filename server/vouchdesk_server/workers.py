@@ -60,14 +60,14 @@ class Workers:
         self._stall_seconds = settings.stall_seconds
         self._idle: list[_Worker] = []
         self._lock, self._closed = threading.Lock(), False
-        self._starting, self._probing = True, threading.Lock()
+        self._can_start, self._probing = True, threading.Lock()
 
     def warm_up(self) -> None:
         self._idle.append(self._start())
 
     def require_working(self) -> None:
         """If the last worker did not start, it tries another, for one caller at a time."""
-        if self._starting:
+        if self._can_start:
             return
         if not self._probing.acquire(blocking=False):
             raise UnavailableError("No worker has started yet.")
@@ -93,12 +93,12 @@ class Workers:
             worker = worker or self._start()
             outcome = worker.run(task, pulse, self._stall_seconds)
         except BaseException as error:
-            self._starting = not isinstance(error, UnavailableError)
+            self._can_start = not isinstance(error, UnavailableError)
             if worker:
                 worker.kill()
             raise
         with self._lock:
-            self._starting = True
+            self._can_start = True
             self._idle.append(worker)
         if self._closed:  # a worker that was left alive would keep this process from ending
             self.close()

@@ -110,7 +110,7 @@ def test_the_gain_is_judged_so_that_no_site_can_buy_it(figures, passed):
 
 def test_too_few_validation_files_block_promotion_and_say_so():
     criterion = sites_gain(reports((0.5, 1), files=4))
-    assert criterion.passed is None and "have 4 real and 4 fake" in criterion.detail
+    assert criterion.passed is None and "Such sites have 4 real and 4 fake" in criterion.detail
 
 
 @pytest.mark.parametrize(

@@ -47,15 +47,19 @@ class Visit:
     def __init__(self, patience: float = 0) -> None:
         self._client, self._deadline = conf.load().client, time.monotonic() + patience
         self._trouble: VouchdeskError | None = None
-        self.problem: str | None = None
-        """The last thing that went wrong, other than a damaged file."""
+        self._unsigned: str | None = None
+
+    @property
+    def problem(self) -> str | None:
+        """What went wrong, other than a damaged file."""
+        return self._trouble.message if self._trouble else self._unsigned
 
     def greet(self) -> None:
         """Finds out whether the server is up and takes the key."""
         try:
             self._client.key(timeout=ASK_SECONDS)
         except VouchdeskError as error:
-            self._trouble, self.problem = error, error.message
+            self._trouble = error
 
     def refresh(self, check: MediaCheck, resend: bool = False) -> None:
         """A verdict stands until a new one comes. `resend` gets one if its job has expired."""
@@ -89,12 +93,12 @@ class Visit:
                 self._submit(check, "sign", f"{check.ticket.hex} sign")
                 check.change(signing="sent")
         except (VouchdeskError, OSError) as error:
-            self.problem = f"Media {check.object_id} is not signed yet: {error}"
-            log.warning("%s", self.problem)
+            self._unsigned = f"Media {check.object_id} is not signed yet: {error}"
+            log.warning("%s", self._unsigned)
 
     def _failed(self, check: MediaCheck, error: VouchdeskError) -> None:
         if not isinstance(error, MediaError):
-            self._trouble, self.problem = error, error.message
+            self._trouble = error
         if not check.verdict:
             check.change(
                 checking=False, failed=isinstance(error, MediaError), summary=error.message
