@@ -55,14 +55,15 @@ def postgres():
     if not (control := next(filter(None, found), None)):
         assert not os.environ.get("CI"), "PostgreSQL is not installed"
         pytest.skip("PostgreSQL is not installed")
-    user = "nobody" if os.geteuid() == 0 else None
+    # It refuses root. subprocess's `user=` forks, and gRPC's threads can crash the child.
+    as_nobody = ["setpriv", "--reuid=nobody"] if os.geteuid() == 0 else []
     with tempfile.TemporaryDirectory() as folder:
-        if user:
-            shutil.chown(folder, user)
+        if as_nobody:
+            shutil.chown(folder, "nobody")
 
         def pg_ctl(*arguments):
-            command = [control, "-D", f"{folder}/data", *arguments]
-            subprocess.run(command, check=True, user=user, cwd=folder, stdout=subprocess.DEVNULL)
+            command = [*as_nobody, control, "-D", f"{folder}/data", *arguments]
+            subprocess.run(command, check=True, cwd=folder, stdout=subprocess.DEVNULL)
 
         pg_ctl("initdb", "-o", "-U desk -A trust -E UTF8 --no-locale --no-sync")
         options = ["-l", f"{folder}/log", "-o", f"-k {folder} -c listen_addresses=''"]
