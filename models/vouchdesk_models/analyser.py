@@ -194,6 +194,7 @@ class Analyser:
             for moment in moments(source, self.detector, self._limits, seen, True, each):
                 for observe in observers:
                     observe(moment)
+                del moment  # before the next is decoded
         for examination in each:
             examination.finish()
         return Evidence(source.media_type, source.coverage, meter.quality(), examinations)

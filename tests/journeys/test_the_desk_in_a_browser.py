@@ -329,6 +329,7 @@ def test_private_mode_agrees_with_the_server_and_sends_nothing(page, check):
         picture(hidden),
         picture(scenery()),
         picture(head(72)),
+        picture(cv2.resize(portrait()[50:190, 160:290], None, fx=26, fy=26), "JPEG"),
         fake_photo(),
     ]
     page.goto("/private")

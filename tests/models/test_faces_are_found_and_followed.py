@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from footage import FACE_CENTRE, clip, head, picture, portrait, scenery, swaying
-from vouchdesk_models.media.crop import Face, crop_face
+from vouchdesk_models.media.crop import Face, crop_face, crop_surroundings
 from vouchdesk_models.media.decode import open_media
 from vouchdesk_models.media.limits import Limits
 from vouchdesk_models.media.mtcnn import FaceDetector
@@ -68,6 +68,20 @@ def test_a_face_of_eighty_pixels_in_a_large_photo(detector):
 @pytest.mark.parametrize("shape", [(1, 1), (3, 900), (900, 3), (30, 30), (427, 640)])
 def test_no_face(detector, shape):
     assert detector.detect(scenery(*shape)) == []
+
+
+@pytest.mark.parametrize("shape", [(14, 14), (58, 330), (59, 331), (60, 332), (171, 977)])
+def test_tiles_give_the_answers_of_the_whole(detector, shape):
+    level = scenery(*shape)
+    for tiled, whole in zip(detector._scan(level), detector._pnet(level[None]), strict=True):
+        np.testing.assert_allclose(tiled, whole, atol=1e-4)
+
+
+def test_the_surroundings_of_a_huge_face_are_those_of_a_smaller_copy():
+    huge = cv2.resize(portrait(), None, fx=8, fy=8, interpolation=cv2.INTER_CUBIC)
+    crop = crop_surroundings(huge, 1792, 960, 9600, 300)
+    expected = crop_surroundings(portrait(), 224, 120, 1200, 300)
+    assert np.abs(crop.astype(int) - expected).mean() < 1.5
 
 
 def test_a_crop_never_reaches_outside_the_frame():

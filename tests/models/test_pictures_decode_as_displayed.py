@@ -23,13 +23,15 @@ def test_grey_pictures(way):
     assert difference(first_frame(GREY_PICTURES[way](UPRIGHT)), grey(UPRIGHT)) < 3
 
 
-def test_a_colour_profile_is_applied():
+@pytest.mark.parametrize("mode", ["RGB", "RGBA", "P"])
+def test_a_colour_profile_is_applied(mode):
     """Red and blue trade places in both the pixels and the profile."""
     profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     profile = profile.replace(b"rXYZ", b"####").replace(b"bXYZ", b"rXYZ").replace(b"####", b"bXYZ")
     profile = profile.replace("sRGB".encode("utf-16-be"), "sBGR".encode("utf-16-be"))
-    content = picture(UPRIGHT[..., ::-1].copy(), icc_profile=profile)
-    assert difference(first_frame(content), UPRIGHT) < 1
+    stored = Image.fromarray(UPRIGHT[..., ::-1]).convert(mode)
+    shown = np.asarray(stored.convert("RGB"))[..., ::-1]
+    assert difference(first_frame(picture(stored, icc_profile=profile)), shown) < 1
 
 
 def test_transparent_pixels_show_as_white():

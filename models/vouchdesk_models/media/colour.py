@@ -13,29 +13,34 @@ _STRIP = 128
 
 
 def to_srgb(image: Image.Image) -> Pixels:
+    """In strips, since each step would copy the whole."""
     profile = image.info.get("icc_profile")
     if image.mode.startswith(("I", "F")):
         image = _to_eight_bits(image)
-    if image.has_transparency_data:
-        image = _on_white(image)
-    if image.mode not in ("RGB", "L", "CMYK", "LAB"):
-        image = image.convert("RGB")
-    if profile and image.mode != "LAB":
-        # Viewers ignore a profile that is damaged or meant for another colour space.
-        with suppress(ImageCms.PyCMSError, OSError):
-            image = _apply_profile(image, ImageCms.ImageCmsProfile(io.BytesIO(profile)))
-    # In strips, since Pillow would make two more copies of the whole.
+    transform = _transform(profile, _flat(image.crop((0, 0, 1, 1))).mode)
     pixels = np.empty((image.height, image.width, 3), np.uint8)
     for top in range(0, image.height, _STRIP):
-        strip = image.crop((0, top, image.width, min(top + _STRIP, image.height)))
-        pixels[top : top + _STRIP] = np.asarray(strip.convert("RGB"))
+        strip = _flat(image.crop((0, top, image.width, min(top + _STRIP, image.height))))
+        strip = transform.apply(strip) if transform else strip.convert("RGB")
+        pixels[top : top + _STRIP] = np.asarray(strip)
     return pixels
 
 
-def _apply_profile(image: Image.Image, profile: ImageCms.ImageCmsProfile) -> Image.Image:
-    if ImageCms.getProfileDescription(profile).startswith("sRGB"):
-        return image
-    return ImageCms.profileToProfile(image, profile, _SRGB, outputMode="RGB") or image
+def _flat(image: Image.Image) -> Image.Image:
+    """With neither transparency nor a palette."""
+    if image.has_transparency_data:
+        image = _on_white(image)
+    return image if image.mode in ("RGB", "L", "CMYK", "LAB") else image.convert("RGB")
+
+
+def _transform(profile: bytes | None, mode: str) -> ImageCms.ImageCmsTransform | None:
+    if profile and mode != "LAB":
+        # Viewers ignore a profile that is damaged or meant for another colour space.
+        with suppress(ImageCms.PyCMSError, OSError):
+            own = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+            if not ImageCms.getProfileDescription(own).startswith("sRGB"):
+                return ImageCms.buildTransform(own, _SRGB, mode, "RGB")
+    return None
 
 
 def _to_eight_bits(image: Image.Image) -> Image.Image:

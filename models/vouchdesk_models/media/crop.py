@@ -94,6 +94,9 @@ def crop_face(pixels: Pixels, face: Face, size: int) -> Pixels:
 def crop_surroundings(pixels: Pixels, x: float, y: float, side: float, size: int) -> Pixels:
     """A square that stays centred. Past the frame it is mirrored, which keeps the texture."""
     height, width = pixels.shape[:2]
+    if side >= 4 * _LARGE:  # mirrored at full size, it could be many times the picture
+        smaller = shrink(pixels, width // 2, height // 2)
+        return crop_surroundings(smaller, x / 2, y / 2, side / 2, size)
     whole = max(2, round(side))
     left = round(min(max(x, 1), width - 1) - whole / 2)
     top = round(min(max(y, 1), height - 1) - whole / 2)

@@ -19,7 +19,7 @@ _PYRAMID_BORDER = 2  # lets a cell hang over the edge, as a close-up does
 _PROPOSE, _KEEP, _ACCEPT, _ACCEPT_CLOSE_UP, _FOLLOW = 0.6, 0.5, 0.9, 0.7, 0.6
 _MAX_PROPOSALS = 20_000
 _SAME_FACE = 0.7
-_BATCH, _STRIP = 8, 48  # what stays in the CPU's cache
+_BATCH, _TILE_HEIGHT, _TILE_WIDTH = 8, 48, 320  # what stays in the CPU's cache
 FILES = ("pnet.onnx", "rnet.onnx", "onet.onnx")
 
 
@@ -78,11 +78,12 @@ class FaceDetector:
         return proposed[_strongest(proposed, np.concatenate(confidences), 0.7)]
 
     def _scan(self, level: Pixels) -> list[Floats]:
-        """In strips, which give the same answers sooner, and in little memory."""
-        overlap = _CELL - _STRIDE
-        tops = range(0, len(level) - overlap, _STRIP)
-        strips = [self._pnet(level[None, top : top + _STRIP + overlap]) for top in tops]
-        return [np.concatenate(output, axis=-2) for output in zip(*strips, strict=True)]
+        """In tiles, which give the same answers sooner, and in little memory."""
+        strips = []
+        for rows in _tiles(level.shape[0], _TILE_HEIGHT):
+            across = _tiles(level.shape[1], _TILE_WIDTH)
+            strips.append(_joined([self._pnet(level[None, rows, each]) for each in across], -1))
+        return _joined(strips, -2)
 
     def _filter(self, pixels: Pixels, boxes: Coordinates) -> Coordinates:
         if not len(boxes):
@@ -136,6 +137,15 @@ def _pyramid(pixels: Pixels) -> Iterator[Pixels]:
         scale *= _PYRAMID_STEP
 
 
+def _tiles(length: int, step: int) -> list[slice]:
+    overlap = _CELL - _STRIDE
+    return [slice(at, at + step + overlap) for at in range(0, length - overlap, step)]
+
+
+def _joined(answers: list[list[Floats]], axis: int) -> list[Floats]:
+    return [np.concatenate(output, axis) for output in zip(*answers, strict=True)]
+
+
 def _close_ups(pixels: Pixels) -> Coordinates:
     """Guesses for a face that fills the frame, which the first two networks often miss."""
     height, width = pixels.shape[:2]
@@ -168,4 +178,4 @@ def _run_on_squares(
         network(np.stack([crop_patch(pixels, square, size) for square in whole[at : at + _BATCH]]))
         for at in range(0, len(whole), _BATCH)
     ]
-    return squares, [np.concatenate(output) for output in zip(*batches, strict=True)]
+    return squares, _joined(batches, 0)

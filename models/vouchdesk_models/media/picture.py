@@ -80,6 +80,7 @@ class Picture(Source):
             pixels = _displayed(image)
         except _DECODER_ERRORS as error:
             raise _damaged(error) from error
+        del image, self._image  # Pillow's copy is larger than ours
         pulse(0.5)
         yield self.coverage.count(Run([pixels]))
         pulse(1)

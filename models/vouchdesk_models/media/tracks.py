@@ -54,6 +54,7 @@ def moments(
         moment = tracker.see(run)
         crowded |= moment.crowded
         yield moment
+        del run, moment  # or its frames would stay while the next run's are made
     if crowded:
         source.coverage.gaps.append(
             f"Only the {limits.max_faces_per_frame} largest faces in a frame were checked."

@@ -1,6 +1,6 @@
 // The server's media/crop.py. A box is [left, top, right, bottom].
 
-import { clamp, cut, gather, range, resize, round } from "./pixels.js";
+import { LARGE, clamp, cut, gather, range, resize, round, shrink } from "./pixels.js";
 
 export const sizeOf = ([left, top, right, bottom]) => Math.max(right - left, bottom - top);
 
@@ -24,6 +24,10 @@ export const cropMiddle = (picture, size) =>
 
 export function cropSurroundings(picture, box, context, size) {
   const { x, y, side } = squareOf(box);
+  if (side * context >= 4 * LARGE) {
+    const smaller = shrink(picture, picture.width >> 1, picture.height >> 1);
+    return cropSurroundings(smaller, box.map((edge) => edge / 2), context, size);
+  }
   const whole = Math.max(2, round(side * context));
   const mirrored = (centre, length) => {
     const start = round(clamp(centre, 1, length - 1) - whole / 2);

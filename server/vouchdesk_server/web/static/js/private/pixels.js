@@ -109,7 +109,7 @@ function halved(picture, width, height) {
   return picture;
 }
 
-const LARGE = 1024;
+export const LARGE = 1024;
 
 export const resize = (picture, width, height) =>
   resample(halved(picture, Math.max(width, LARGE), Math.max(height, LARGE)), width, height);
