@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import struct
 import threading
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
@@ -194,6 +195,48 @@ def test_a_position_in_a_pngs_texts_goes_too(service, packed):
     assert b"00,00.0000N" in bytes.fromhex(said["Raw profile type xmp"].split("\n", 3)[3])
     assert "00,00.0000N" in said["XML:com.adobe.xmp"] and said["Author"] == "Desk 51"
     assert said["exif:GPSLatitude"] == "00/0, 00/0, 00/0" and before.tobytes() == after.tobytes()
+
+
+def photoshops_copy_of(exif):
+    return b"8BIM\x04\x22\0\0" + len(exif[6:]).to_bytes(4) + exif[6:]
+
+
+@pytest.mark.parametrize(
+    ("layout", "wrap"),
+    [
+        ("\n8bim\n{:8}\n{}\n", photoshops_copy_of),
+        ("\ngeneric profile\n{:8}\n{}\n", bytes),
+        ("\n\n{:8}\n{}\n", bytes),
+        ("\r\nexif\r\n{:8}\r\n{}\r\n", bytes),
+        ("\nexif\n{:8}\n{}\nand more", bytes),
+    ],
+)
+def test_a_position_goes_from_a_raw_profile_of_any_layout(service, layout, wrap):
+    profile = wrap(Image.open(io.BytesIO(located("JPEG"))).info["exif"])
+    texts, degrees = PngImagePlugin.PngInfo(), struct.pack(">4I", 51, 1, 30, 1).hex()
+    texts.add_text("Raw profile type other", layout.format(len(profile), profile.hex()))
+    original = io.BytesIO(picture(portrait(), "PNG", pnginfo=texts))
+    service.sign(original, c2pa_to=(copy := io.BytesIO()))
+    was, now = (Image.open(each).text["Raw profile type other"] for each in (original, copy))
+    assert degrees in was and degrees not in "".join(now.split())
+    assert bool(now) == (not layout.endswith("more"))
+
+
+def test_a_position_goes_from_a_jpeg_that_has_only_photoshops_copy(service):
+    exif, degrees = Image.open(io.BytesIO(located("JPEG"))).info["exif"], (51, 1, 30, 1)
+    segment, plain = b"Photoshop 3.0\0" + photoshops_copy_of(exif), picture(portrait(), "JPEG")
+    content = plain[:2] + b"\xff\xed" + (len(segment) + 2).to_bytes(2) + segment + plain[2:]
+    service.sign(io.BytesIO(content), c2pa_to=(copy := io.BytesIO()))
+    assert struct.pack(">4I", *degrees) in content
+    assert struct.pack(">4I", *degrees) not in copy.getvalue()
+
+
+def test_a_position_that_cannot_be_read_is_not_published(service):
+    pointer, too_long = (struct.pack(">HHI", ExifTags.IFD.GPSInfo, 4, n) for n in (1, 1 << 20))
+    damaged = io.BytesIO(located("JPEG").replace(pointer, too_long))
+    with pytest.raises(RefusedError, match="GPS tags are damaged"):
+        service.sign(damaged, c2pa_to=io.BytesIO())
+    assert service.verify(damaged).provenance.status != "verified"
 
 
 @pytest.mark.parametrize("muxing", [{}, {"movflags": "use_metadata_tags"}])
