@@ -6,7 +6,7 @@ import time
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager, closing, suppress
 from contextvars import copy_context
 from dataclasses import dataclass, replace
 from functools import partial
@@ -50,6 +50,7 @@ from vouchdesk_server.workers import Task, Workers
 
 _WATCH_PAUSES = (0.02, 0.5)
 _CANCEL_SECONDS = 10
+_HISTORY_WAIT_SECONDS, _HISTORY_BACKLOG_SECONDS = 5, 60
 _LONGEST_NAME = 1000
 _WAITING_EXHIBITS = 500
 
@@ -263,9 +264,18 @@ class Gateway:
     async def _remember(
         self, order: Order, outcome: Outcome, answer: results.CheckResult | MediaError
     ) -> None:
-        """In a thread of its own, so that neither a worker nor another call waits for the disk."""
-        writing = self._recording.submit(copy_context().run, self._record, order, outcome, answer)
-        await asyncio.shield(asyncio.wrap_future(writing))
+        """In one thread, so that no worker waits for the disk, and a caller only briefly."""
+        too_late = time.monotonic() + _HISTORY_BACKLOG_SECONDS
+
+        def write() -> None:
+            if time.monotonic() < too_late:
+                self._record(order, outcome, answer)
+            else:
+                log.error("A result is missing from the history. Its database is stuck.")
+
+        writing = asyncio.wrap_future(self._recording.submit(copy_context().run, write))
+        with suppress(TimeoutError):
+            await asyncio.wait_for(asyncio.shield(writing), _HISTORY_WAIT_SECONDS)
 
     def _record(
         self, order: Order, outcome: Outcome, answer: results.CheckResult | MediaError | None = None

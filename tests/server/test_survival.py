@@ -4,12 +4,13 @@ import itertools
 import os
 import random
 import resource
+import sqlite3
 import subprocess
 import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -179,3 +180,14 @@ def test_no_default_command_tries_to_leave_the_machine(desk):
         assert server.client().wait(server.client().submit(photo).id).state == "done"
         assert server.http().get("/login").is_success
     assert unrouted() == before
+
+
+def test_checks_are_answered_while_the_history_is_locked_and_recorded_after(desk):
+    with serving() as server, ThreadPoolExecutor() as pool:
+        client = server.client(timeout=50)
+        client.check(TINY)
+        with closing(sqlite3.connect(server.home / "server.sqlite")) as database:
+            database.execute("BEGIN IMMEDIATE")
+            answers = list(pool.map(client.check, [distinct(TINY, n) for n in range(3)]))
+        assert len({answer.sha256 for answer in answers}) == 3
+        eventually(lambda: len(client.history().jobs) == 4)
