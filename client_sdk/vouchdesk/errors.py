@@ -7,9 +7,12 @@ class VouchdeskError(Exception):
     code = "error"
 
     def __init__(self, message: str, code: str | None = None) -> None:
-        super().__init__(message)
         self.message = message
         self.code = code or self.code
+        self.args = (message, self.code)  # task queues rebuild an error from these alone
+
+    def __str__(self) -> str:
+        return self.message
 
 
 class MediaError(VouchdeskError):

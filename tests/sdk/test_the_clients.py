@@ -2,6 +2,7 @@ import asyncio
 import dataclasses
 import hashlib
 import io
+import json
 import pickle
 import subprocess
 import sys
@@ -66,6 +67,8 @@ def test_bad_media_is_a_typed_error_that_survives_a_task_queue(client):
     with pytest.raises(MediaError, match="cut short") as failure:
         client.check(PHOTO[:5000])
     assert pickle.loads(pickle.dumps(failure.value)).code == "corrupt_media"
+    rebuilt = MediaError(*json.loads(json.dumps(failure.value.args)))  # as Celery does
+    assert (rebuilt.code, str(rebuilt)) == ("corrupt_media", failure.value.message)
 
 
 def test_local_mistakes_raise_what_python_would(client, tmp_path):

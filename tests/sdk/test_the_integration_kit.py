@@ -6,6 +6,7 @@ import standardwebhooks
 
 from vouchdesk import (
     AuthenticationError,
+    DeadlineError,
     MediaError,
     NotFoundError,
     Policy,
@@ -55,6 +56,8 @@ def test_a_policy_takes_results_jobs_and_errors(fake):
         decision = policy.decide(answer)
         assert (decision.action, decision.checked) == ("allow", False)
         assert decision.reason.startswith("Unchecked. ")
+    assert policy.decide(DeadlineError("Too slow.")).reason == "Unchecked. Too slow."
+    assert policy.decide(OSError("No bucket")).reason == "Unchecked. It cannot be read: No bucket."
     with pytest.raises(ValueError, match="likely_fake must be"):
         Policy(likely_fake="hold")
 

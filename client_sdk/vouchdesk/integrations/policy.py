@@ -36,10 +36,10 @@ class Policy:
                 raise ValueError(f"{field.name} must be allow, review or block.")
 
     def decide(self, answer: CheckResult | Job | VouchdeskError | OSError) -> Decision:
-        if isinstance(answer, OSError):
-            return self._of_failure("", f"It cannot be read: {answer.strerror}.")
-        if isinstance(answer, VouchdeskError):
+        if isinstance(answer, VouchdeskError):  # first, since a timeout is an OSError too
             return self._of_failure(answer.code, answer.message)
+        if isinstance(answer, OSError):
+            return self._of_failure("", f"It cannot be read: {answer.strerror or answer}.")
         if answer.verdict is None:
             failure = answer.error or Failure("", f"Its job is {answer.state}.")
             return self._of_failure(failure.code, failure.message)

@@ -76,7 +76,7 @@ class Visit:
         except VouchdeskError as error:
             self._failed(check, error)
         except OSError as error:
-            self._failed(check, MediaError(f"Its file cannot be read: {error.strerror}."))
+            self._failed(check, MediaError(f"Its file cannot be read: {error.strerror or error}."))
         else:
             if job.verdict or not check.verdict:
                 found = {"verdict": job.verdict or "", "status": job.status or ""}
