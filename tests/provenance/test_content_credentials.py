@@ -197,14 +197,16 @@ def test_a_position_in_a_pngs_texts_goes_too(service, packed):
     assert said["exif:GPSLatitude"] == "00/0, 00/0, 00/0" and before.tobytes() == after.tobytes()
 
 
-def photoshops_copy_of(exif):
-    return b"8BIM\x04\x22\0\0" + len(exif[6:]).to_bytes(4) + exif[6:]
+def photoshops_copy_of(exif, name=b"\0\0"):
+    return b"8BIM\x04\x22" + name + len(exif[6:]).to_bytes(4) + exif[6:]
 
 
 @pytest.mark.parametrize(
     ("layout", "wrap"),
     [
         ("\n8bim\n{:8}\n{}\n", photoshops_copy_of),
+        ("\n8bim\n{:8}\n{}\n", lambda exif: photoshops_copy_of(exif, b"\x03one")),
+        ("exif {} \n{}\n", bytes),
         ("\ngeneric profile\n{:8}\n{}\n", bytes),
         ("\n\n{:8}\n{}\n", bytes),
         ("\r\nexif\r\n{:8}\r\n{}\r\n", bytes),
@@ -219,7 +221,7 @@ def test_a_position_goes_from_a_raw_profile_of_any_layout(service, layout, wrap)
     service.sign(original, c2pa_to=(copy := io.BytesIO()))
     was, now = (Image.open(each).text["Raw profile type other"] for each in (original, copy))
     assert degrees in was and degrees not in "".join(now.split())
-    assert bool(now) == (not layout.endswith("more"))
+    assert len("".join(now.split())) == len("".join(was.split()))
 
 
 def test_a_position_goes_from_a_jpeg_that_has_only_photoshops_copy(service):
@@ -231,9 +233,10 @@ def test_a_position_goes_from_a_jpeg_that_has_only_photoshops_copy(service):
     assert struct.pack(">4I", *degrees) not in copy.getvalue()
 
 
-def test_a_position_that_cannot_be_read_is_not_published(service):
-    pointer, too_long = (struct.pack(">HHI", ExifTags.IFD.GPSInfo, 4, n) for n in (1, 1 << 20))
-    damaged = io.BytesIO(located("JPEG").replace(pointer, too_long))
+@pytest.mark.parametrize("wrong", [(4, 1 << 20, 26), (9, 1, -16)], ids=["too long", "negative"])
+def test_a_position_that_cannot_be_read_is_not_published(service, wrong):
+    pointers = (struct.pack(">HHIi", ExifTags.IFD.GPSInfo, *each) for each in ((4, 1, 26), wrong))
+    damaged = io.BytesIO(located("JPEG").replace(*pointers))
     with pytest.raises(RefusedError, match="GPS tags are damaged"):
         service.sign(damaged, c2pa_to=io.BytesIO())
     assert service.verify(damaged).provenance.status != "verified"

@@ -58,6 +58,8 @@ def starts_like_a_still(start: bytes) -> bool:
 
 
 class Picture(Source):
+    """A still can be read once."""
+
     media_type = "image"
 
     def __init__(self, image: Image.Image, limits: Limits) -> None:

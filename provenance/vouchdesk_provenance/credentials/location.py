@@ -25,8 +25,8 @@ _IN_DIGITS = (
     rb"([+-]\d\d\.\d{2,12}[+-]\d{1,3}\.\d{2,12}[\d.+-]{0,20})/",  # a phone's clip
 )
 _LOCATION_BOX = rb"loci\0{4}..[^\0]{0,99}\0.(.{12})earth"  # as FFmpeg writes it
-_PROFILE = re.compile(rb"(\r?\n?[^\n]*+\n\s*+\d++\r?\n)((?:\s*+[0-9A-Fa-f]{2})*+\s*)")
-_BEFORE_EXIF = (rb"Exif\0\0", rb"8BIM\x04[\x22\x23]\0\0.{4}")  # as in a JPEG, and by Photoshop
+_PROFILE = re.compile(rb"(?s).{0,99}?\s\d++[ \r]*+\n((?:\s*+[0-9A-Fa-f]{2})++)")  # name, size, hex
+_BEFORE_EXIF = (rb"Exif\0\0", rb"8BIM\x04[\x22\x23].{6,260}?")  # as in a JPEG, and by Photoshop
 _EXIF_STARTS = [re.compile(each + rb"(?=II\*\0|MM\0\*)", re.DOTALL) for each in _BEFORE_EXIF]
 _MOST_BLOCKS, _BLOCK_BYTES = 16, 1 << 20
 
@@ -53,12 +53,13 @@ def _marks_of(exif: Image.Exif) -> list[bytes]:
     """Patterns for its degrees as they are stored, in either byte order."""
     try:
         tags = exif.get_ifd(ExifTags.IFD.GPSInfo)
-    except LookupError as error:
+    except (LookupError, ValueError, OverflowError) as error:
         message = "Its GPS tags are damaged, so its position cannot be blanked. Remove them first."
         raise RefusedError(message, "c2pa_failed") from error
     marks = []
     for parts in (tags.get(tag) for tag in _DEGREES):
-        ratios = [p for p in parts if isinstance(p, Rational)] if isinstance(parts, tuple) else []
+        three = parts[:3] if isinstance(parts, tuple) else ()
+        ratios = [part for part in three if isinstance(part, Rational)]
         numbers = [int(n) % 2**32 for part in ratios for n in (part.numerator, part.denominator)]
         if any(numbers[::2]):
             marks += [struct.pack(f"{order}{len(numbers)}I", *numbers) for order in "<>"]
@@ -84,14 +85,11 @@ def _blank_png_part(marks: list[bytes], keyword: bytes, content: bytearray) -> N
 
     if re.search(_COORDINATE, keyword):
         content[:] = re.sub(rb"\d", b"0", content)
-    elif not keyword.startswith(b"Raw profile type"):
-        blank(content)
-    elif found := _PROFILE.fullmatch(content):
-        header, profile = found[1], bytearray.fromhex(found[2].decode())
-        if blank(profile):
-            content[:] = header + profile.hex("\n", -36).encode() + b"\n"
+    elif keyword.startswith(b"Raw profile type") and (found := _PROFILE.match(content)):
+        if blank(profile := bytearray.fromhex(found[1].decode())):
+            content[found.start(1) : found.end(1)] = profile.hex("\n", -36).encode()
     else:
-        content.clear()  # a laxer reader might find a position in it
+        blank(content)
 
 
 def _blank(content: mmap.mmap | bytearray, marks: list[bytes]) -> bool:
